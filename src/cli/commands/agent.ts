@@ -1,0 +1,3 @@
+import type { Command } from 'commander';
+
+export function addAgentCommands(_program: Command): void {}

@@ -1,0 +1,3 @@
+import type { Command } from 'commander';
+
+export function addProvisionerCommands(_program: Command): void {}

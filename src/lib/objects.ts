@@ -1,0 +1,153 @@
+/** The fields of Kubernetes objects that ioqos reads, as they appear in JSON. */
+
+export type StringMap = Record<string, string>;
+export type ResourceList = Record<string, string | number>;
+
+export interface ObjectMeta {
+  name?: string;
+  namespace?: string;
+  uid?: string;
+  resourceVersion?: string;
+  creationTimestamp?: string;
+  /** For a pod, the moment at which its grace runs out. */
+  deletionTimestamp?: string;
+  labels?: StringMap;
+  annotations?: StringMap;
+  finalizers?: string[];
+  ownerReferences?: { apiVersion?: string; kind: string; name: string; uid?: string; controller?: boolean }[];
+}
+
+export interface KubeObject {
+  apiVersion?: string;
+  kind?: string;
+  metadata: ObjectMeta;
+}
+
+export interface Resources {
+  requests?: ResourceList;
+  limits?: ResourceList;
+}
+
+export interface Container {
+  name: string;
+  resources?: Resources;
+  /** `Always` makes an init container a sidecar. */
+  restartPolicy?: string;
+}
+
+export interface ClaimSpec {
+  volumeName?: string;
+  volumeMode?: string;
+  storageClassName?: string;
+  accessModes?: string[];
+  resources?: Resources;
+  selector?: unknown;
+  dataSource?: unknown;
+  dataSourceRef?: unknown;
+}
+
+export interface PodVolume {
+  name: string;
+  emptyDir?: { medium?: string; sizeLimit?: string | number };
+  persistentVolumeClaim?: { claimName: string };
+  ephemeral?: { volumeClaimTemplate?: { metadata?: ObjectMeta; spec?: ClaimSpec } };
+}
+
+export interface PodSpec {
+  nodeName?: string;
+  containers?: Container[];
+  initContainers?: Container[];
+  resources?: Resources;
+  overhead?: ResourceList;
+  priority?: number;
+  priorityClassName?: string;
+  volumes?: PodVolume[];
+}
+
+export interface ContainerStatus {
+  name: string;
+  /** `containerd://<id>` */
+  containerID?: string;
+  resources?: Resources;
+  allocatedResources?: ResourceList;
+}
+
+export type QosClass = 'Guaranteed' | 'Burstable' | 'BestEffort';
+
+export interface Pod extends KubeObject {
+  spec?: PodSpec;
+  status?: {
+    phase?: string;
+    qosClass?: QosClass;
+    startTime?: string;
+    containerStatuses?: ContainerStatus[];
+    initContainerStatuses?: ContainerStatus[];
+  };
+}
+
+export interface Claim extends KubeObject {
+  spec?: ClaimSpec;
+  status?: { phase?: string; capacity?: ResourceList };
+}
+
+export interface NodeSelectorRequirement {
+  key: string;
+  operator: string;
+  values?: string[];
+}
+
+export interface Volume extends KubeObject {
+  spec?: {
+    capacity?: ResourceList;
+    accessModes?: string[];
+    volumeMode?: string;
+    storageClassName?: string;
+    persistentVolumeReclaimPolicy?: string;
+    mountOptions?: string[];
+    claimRef?: { namespace?: string; name?: string; uid?: string };
+    local?: { path: string; fsType?: string };
+    hostPath?: { path: string };
+    csi?: { driver: string; volumeHandle: string };
+    nodeAffinity?: {
+      required?: { nodeSelectorTerms: { matchExpressions?: NodeSelectorRequirement[]; matchFields?: NodeSelectorRequirement[] }[] };
+    };
+  };
+  status?: { phase?: string };
+}
+
+export interface StorageClass extends KubeObject {
+  provisioner: string;
+  parameters?: StringMap;
+  reclaimPolicy?: string;
+  volumeBindingMode?: string;
+  allowVolumeExpansion?: boolean;
+  mountOptions?: string[];
+}
+
+export interface KubeNode extends KubeObject {
+  status?: {
+    capacity?: ResourceList;
+    allocatable?: ResourceList;
+    addresses?: { type: string; address: string }[];
+    daemonEndpoints?: { kubeletEndpoint?: { Port?: number } };
+  };
+}
+
+/** `namespace/name`, or the name alone for a cluster-wide object. */
+export function objectKey({ metadata }: KubeObject): string {
+  return metadata.namespace ? `${metadata.namespace}/${metadata.name ?? ''}` : (metadata.name ?? '');
+}
+
+/** The claims that a pod uses, once each. A generic ephemeral volume's claim is named after the pod. */
+export function claimNames(pod: Pod): string[] {
+  const names = new Set<string>();
+  for (const volume of pod.spec?.volumes ?? []) {
+    if (volume.persistentVolumeClaim) names.add(volume.persistentVolumeClaim.claimName);
+    else if (volume.ephemeral) names.add(`${pod.metadata.name ?? ''}-${volume.name}`);
+  }
+  return [...names];
+}
+
+export function isFinished(pod: Pod): boolean {
+  return pod.status?.phase === 'Succeeded' || pod.status?.phase === 'Failed';
+}
