@@ -1,0 +1,93 @@
+import { readdirSync, statSync } from 'node:fs';
+import { join } from 'node:path';
+import { objectKey, type KubeObject } from '../lib/objects.js';
+import { InputError } from './errors.js';
+import { readText, sourceName } from './text.js';
+import { isRecord, parseDocuments } from './yaml.js';
+
+/**
+ * One object from a user's file. It has a kind and metadata, no nulls, and text wherever metadata holds text.
+ * Nothing else in it has been checked.
+ */
+export interface Manifest {
+  object: KubeObject & { kind: string } & Record<string, unknown>;
+  /** The file, as messages name it. */
+  source: string;
+}
+
+/** Such as `app.yaml: Deployment shop/web`. */
+export function manifestName({ object, source }: Manifest): string {
+  return `${source}: ${object.kind} ${object.metadata.name ? objectKey(object) : '(unnamed)'}`;
+}
+
+/** An error that names the file, the object and the field. */
+export function manifestError(manifest: Manifest, field: string, problem: string): InputError {
+  return new InputError(`${manifestName(manifest)}: ${field}: ${problem}`);
+}
+
+const isScalar = (value: unknown): boolean => typeof value !== 'object';
+
+function tidyMetadata(metadata: Record<string, unknown>): Record<string, unknown> {
+  const entries = Object.entries(metadata).flatMap(([key, value]): [string, unknown][] => {
+    if (['name', 'generateName', 'namespace', 'uid'].includes(key)) return isScalar(value) ? [[key, String(value)]] : [];
+    if (key !== 'labels' && key !== 'annotations') return [[key, value]];
+    if (!isRecord(value)) return [];
+    return [[key, Object.fromEntries(Object.entries(value).map(([name, text]) => [name, isScalar(text) ? String(text) : JSON.stringify(text)]))]];
+  });
+  return Object.fromEntries(entries);
+}
+
+/** Drops nulls, which the API server reads as absent, and turns unquoted numbers in metadata (a template's too) into text. */
+function tidy(value: unknown, key?: string): unknown {
+  if (Array.isArray(value)) return value.filter((item) => item !== null).map((item) => tidy(item));
+  if (!isRecord(value)) return value;
+  const entries = Object.entries(value).filter(([, child]) => child !== null);
+  const record = Object.fromEntries(entries.map(([name, child]) => [name, tidy(child, name)]));
+  return key === 'metadata' ? tidyMetadata(record) : record;
+}
+
+function flatten(value: unknown, source: string, where: string, impliedKind?: string): Manifest[] {
+  if (Array.isArray(value)) return value.flatMap((item, index) => flatten(item, source, `${where}, item ${index + 1}`, impliedKind));
+  const kind = isRecord(value) ? (value.kind ?? impliedKind) : undefined;
+  if (!isRecord(value) || typeof kind !== 'string' || kind === '') {
+    throw new InputError(`${source}: ${where} has no "kind", so it is not a Kubernetes object; pass manifests, or the output of "kubectl get -o yaml"`);
+  }
+  // The items of a typed list, as the API server sends it, carry no kind of their own.
+  if (kind.endsWith('List') && value.spec === undefined) return flatten(value.items ?? [], source, where, kind.slice(0, -'List'.length));
+  return [{ object: { ...value, kind, metadata: isRecord(value.metadata) ? value.metadata : {} }, source }];
+}
+
+/** Blanks what Helm prints around the manifests of a dry run or of a chart that it pulled. Line numbers stay. */
+function withoutHelmReport(text: string): string {
+  const blank = (part: string): string => part.replace(/[^\n]+/g, '');
+  const rest = text.replace(/^Pulled: .*\nDigest: .*\n/, blank);
+  const start = /^NAME: /m.test(rest) && /^MANIFEST:$/m.test(rest) ? rest.search(/^(HOOKS|MANIFEST):$/m) : -1;
+  if (start < 0) return rest;
+  return blank(rest.slice(0, start)) + rest.slice(start).replace(/^NOTES:\n[^]*|^(HOOKS|MANIFEST):$/gm, blank);
+}
+
+/** The objects in a YAML or JSON text, with lists flattened. */
+export function parseManifests(text: string, source: string): Manifest[] {
+  return parseDocuments(withoutHelmReport(text), source).flatMap((document, index) =>
+    isRecord(document) && Object.keys(document).length === 0 ? [] : flatten(tidy(document), source, `document ${index + 1}`),
+  );
+}
+
+/** A folder stands for the manifests directly in it, as it does for kubectl. */
+function filesAt(path: string): string[] {
+  let names: string[];
+  try {
+    if (path === '-' || !statSync(path).isDirectory()) return [path];
+    names = readdirSync(path).filter((name) => /\.(ya?ml|json)$/i.test(name) && !name.startsWith('._'));
+  } catch {
+    // Reading it reports the cause.
+    return [path];
+  }
+  if (names.length === 0) throw new InputError(`the folder ${path} holds no .yaml, .yml or .json file; name the files to read`);
+  return names.sort().map((name) => join(path, name));
+}
+
+/** Reads the paths given with `-f`: files, folders, or `-` for standard input. */
+export function readManifests(paths: readonly string[]): Manifest[] {
+  return [...new Set(paths.flatMap(filesAt))].flatMap((path) => parseManifests(readText(path), sourceName(path)));
+}
