@@ -1,1 +1,2 @@
-export {};
+export * from './choose-disks.js';
+export * from './node-annotations.js';
