@@ -71,3 +71,14 @@ export function formatBytes(bytes: number): string {
   const scaled = Number((bytes / KIB ** power).toFixed(power === 0 ? 0 : 1));
   return `${scaled} ${BINARY_SUFFIXES[power - 1] ?? ''}B`;
 }
+
+/** An exact spelling that `parseQuantity` reads back: `2`, `1500m`, `128Mi`. */
+export function formatQuantity(nanos: Nanos): string {
+  if (nanos % NANOS_PER_UNIT !== 0n) return nanos % 1_000_000n === 0n ? `${nanos / 1_000_000n}m` : `${nanos}n`;
+  let units = nanos / NANOS_PER_UNIT;
+  let power = 0;
+  // A binary suffix caps its value, so anything larger stays in plain digits.
+  const fitsSuffix = nanos !== 0n && nanos <= MAX_BINARY_NANOS && -nanos <= MAX_BINARY_NANOS;
+  for (; fitsSuffix && units % 1024n === 0n; power++) units /= 1024n;
+  return `${units}${BINARY_SUFFIXES[power - 1] ?? ''}`;
+}

@@ -1,1 +1,14 @@
-export {};
+export * from './admission.js';
+export * from './allocatable.js';
+export * from './cpu-list.js';
+export * from './eviction-order.js';
+export * from './go-duration.js';
+export * from './kubelet-settings.js';
+export * from './oom-score.js';
+export * from './pod-priority.js';
+export * from './qos-class.js';
+export * from './reserved-cgroups.js';
+export * from './resources.js';
+export * from './signals.js';
+export * from './stats-summary.js';
+export * from './thresholds.js';
