@@ -1,0 +1,31 @@
+#!/usr/bin/env bash
+# Runs end-to-end suites one at a time: test/e2e, test/e2e/slow with --slow, or the files named.
+set -euo pipefail
+cd "$(dirname "$0")/../.."
+lab=test/lab/lab
+
+folder=test/e2e
+if [[ ${1:-} == --slow ]]; then folder=test/e2e/slow; shift; fi
+(($#)) || set -- "$folder"/*.test.ts
+for file; do [[ -f $file ]] || { echo "e2e: there is no file $file" >&2; exit 2; }; done
+
+$lab build
+npm run -s bundle
+if [[ ${LAB_KEEP:-} != 1 ]] && ! $lab status 2>/dev/null; then trap '$lab down' EXIT; fi
+if [[ ${LAB_QUICK:-} != 1 ]]; then
+  echo "e2e: building the image from the Dockerfile"
+  node --import tsx -e 'import("./test/lab/image.ts").then((image) => image.buildImage())'
+  export LAB_IMAGE_BUILT=1
+fi
+
+failed=()
+for file; do
+  echo "e2e: $file"
+  start=$SECONDS verdict=passed
+  # In the foreground, Ctrl-C reaches the suite too.
+  TAP_TIMEOUT=3600 timeout --foreground -k 10 3600 node --import tsx "$file" || { verdict=FAILED; failed+=("$file"); }
+  echo "e2e: $file $verdict in $((SECONDS - start)) s"
+done
+
+echo "e2e: $(($# - ${#failed[@]})) of $# suites passed, ${#failed[@]} failed${failed:+: ${failed[*]}}"
+((${#failed[@]} == 0))

@@ -1,0 +1,81 @@
+# Builds what the guest boots from. Everything is cached in $LAB.
+
+build() {
+  [[ $EUID == 0 ]] || fail "building the guest needs root"
+  need qemu-system-x86_64:qemu-system-x86 qemu-img:qemu-utils mmdebstrap:mmdebstrap mke2fs:e2fsprogs sfdisk:fdisk \
+    ssh:openssh-client buildah:buildah etcd:etcd-server
+  need_kubernetes; build_guest_disk; build_base_image
+}
+
+build_guest_disk() {
+  [[ -f $LAB/built ]] && return
+  say "building the node's disk image"
+  cd "$LAB"; rm -rf root warm.qcow2
+  [[ -f id ]] || ssh-keygen -q -t ed25519 -N '' -C lab -f id
+  bootstrap trixie root --variant=minbase \
+    --include=linux-image-amd64,systemd-sysv,udev,dbus,openssh-server,iproute2,iptables,procps,curl \
+    --include=containerd,runc,containernetworking-plugins,busybox-static,fio,nodejs,jq,strace \
+    --include=lvm2,mdadm,cryptsetup-bin,e2fsprogs,xfsprogs,btrfs-progs,fdisk
+  cp root/boot/vmlinuz-* vmlinuz; cp root/boot/initrd.img-* initrd
+  install -m755 k8s/bin/kubelet root/usr/local/bin/
+  install -Dm600 id.pub root/root/.ssh/authorized_keys
+  echo 'GatewayPorts clientspecified' >root/etc/ssh/sshd_config.d/lab.conf
+  echo localhost >root/etc/hostname; echo '127.0.0.1 localhost' >root/etc/hosts; : >root/etc/resolv.conf
+  mkdir -p root/etc/{cni/net.d,containerd,kubernetes/manifests} root/host
+  printf '[Match]\nName=en*\n[Network]\nDHCP=ipv4\n' >root/etc/systemd/network/lab.network
+  systemctl --root root -q enable systemd-networkd
+  cat >root/etc/cni/net.d/lab.conflist <<'JSON'
+{"cniVersion": "1.0.0", "name": "lab", "plugins": [{"type": "bridge", "bridge": "cni0", "isGateway": true,
+  "ipam": {"type": "host-local", "subnet": "10.244.0.0/24", "routes": [{"dst": "0.0.0.0/0"}]}}]}
+JSON
+  cat >root/etc/containerd/config.toml <<'TOML'
+version = 2
+[plugins."io.containerd.grpc.v1.cri"]
+sandbox_image = "localhost/pause:lab"
+cni.bin_dir = "/usr/lib/cni"
+containerd.runtimes.runc.runtime_type = "io.containerd.runc.v2"
+containerd.runtimes.runc.options.SystemdCgroup = true
+[plugins."io.containerd.nri.v1.nri"]
+disable = false
+TOML
+  cat >root/etc/kubernetes/kubelet.yaml <<'YAML'
+apiVersion: kubelet.config.k8s.io/v1beta1
+kind: KubeletConfiguration
+cgroupDriver: systemd
+staticPodPath: /etc/kubernetes/manifests
+authentication: {anonymous: {enabled: false}, x509: {clientCAFile: /etc/kubernetes/ca.crt}}
+imageGCHighThresholdPercent: 100
+YAML
+  cat >root/etc/systemd/system/kubelet.service <<'UNIT'
+[Service]
+ExecStart=/usr/local/bin/kubelet --config /etc/kubernetes/kubelet.yaml --kubeconfig /etc/kubernetes/kubeconfig
+Restart=always
+UNIT
+
+  mkdir -p root/images
+  local tree; tree=$(mktemp -d); chmod 755 "$tree"
+  install -D root/usr/bin/busybox "$tree/bin/busybox"; mkdir -m1777 "$tree/tmp"
+  for tool in $("$tree/bin/busybox" --list); do [[ -e $tree/bin/$tool ]] || ln -s busybox "$tree/bin/$tool"; done
+  image localhost/pause:lab "$tree" '["/bin/sh","-c","trap exit TERM; sleep infinity & wait"]' >root/images/pause.tar
+  for file in /usr/bin/fio $(chroot root ldd /usr/bin/fio | grep -o '/[^ ]*'); do
+    install -D "root$(chroot root realpath "$file")" "$tree$file"
+  done
+  image localhost/fio:lab "$tree" '[]' >root/images/fio.tar
+  rm -rf "$tree"
+
+  rm -f root.img; truncate -s 12G root.img; echo 'start=2048' | sfdisk -q root.img
+  mke2fs -q -t ext4 -d root -E offset=1048576 root.img 12287M
+  rm -rf root; touch built
+}
+
+need_kernel() {
+  [[ ${LAB_KERNEL:-debian} =~ ^(debian|ioprio)$ ]] || fail "LAB_KERNEL must be debian or ioprio"
+  [[ ${LAB_KERNEL:-} == ioprio && ! -f $LAB/vmlinuz-ioprio ]] || return 0
+  install_packages linux-source-6.12 build-essential flex bison bc libelf-dev libssl-dev
+  say "compiling a kernel with io.prio.class"
+  cd "$LAB"; rm -rf linux-source-6.12; tar xf /usr/src/linux-source-6.12.tar.xz
+  grep -v '^#' "$HERE/ioprio.config" | xargs printf 'CONFIG_%s=y\n' >ioprio.fragment
+  KCONFIG_ALLCONFIG=$LAB/ioprio.fragment logged kernel.log make -C linux-source-6.12 allnoconfig
+  logged kernel.log make -C linux-source-6.12 -j"$(nproc)" bzImage
+  cp linux-source-6.12/arch/x86/boot/bzImage vmlinuz-ioprio; rm -rf linux-source-6.12
+}
