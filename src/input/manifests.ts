@@ -6,8 +6,8 @@ import { readText, sourceName } from './text.js';
 import { isRecord, parseDocuments } from './yaml.js';
 
 /**
- * One object from a user's file. It has a kind and metadata, no nulls, and text wherever metadata holds text.
- * Nothing else in it has been checked.
+ * One object from a user's file. It has a kind and metadata, text wherever metadata holds text, and no null but as an amount
+ * under `requests` or `limits`. Nothing else in it has been checked.
  */
 export interface Manifest {
   object: KubeObject & { kind: string } & Record<string, unknown>;
@@ -37,11 +37,14 @@ function tidyMetadata(metadata: Record<string, unknown>): Record<string, unknown
   return Object.fromEntries(entries);
 }
 
-/** Drops nulls, which the API server reads as absent, and turns unquoted numbers in metadata (a template's too) into text. */
+/**
+ * Drops nulls, which the API server reads as absent, except as the amount of a resource, where it reads zero.
+ * Turns unquoted numbers in metadata (a template's too) into text.
+ */
 function tidy(value: unknown, key?: string): unknown {
   if (Array.isArray(value)) return value.filter((item) => item !== null).map((item) => tidy(item));
   if (!isRecord(value)) return value;
-  const entries = Object.entries(value).filter(([, child]) => child !== null);
+  const entries = Object.entries(value).filter(([, child]) => child !== null || key === 'requests' || key === 'limits');
   const record = Object.fromEntries(entries.map(([name, child]) => [name, tidy(child, name)]));
   return key === 'metadata' ? tidyMetadata(record) : record;
 }
@@ -68,7 +71,7 @@ function withoutHelmReport(text: string): string {
 
 /** The objects in a YAML or JSON text, with lists flattened. */
 export function parseManifests(text: string, source: string): Manifest[] {
-  return parseDocuments(withoutHelmReport(text), source).flatMap((document, index) =>
+  return parseDocuments(withoutHelmReport(text), source, { repeatedKeys: true, keepSpelling: true }).flatMap((document, index) =>
     isRecord(document) && Object.keys(document).length === 0 ? [] : flatten(tidy(document), source, `document ${index + 1}`),
   );
 }

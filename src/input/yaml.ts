@@ -1,54 +1,132 @@
-import { LineCounter, parseAllDocuments } from 'yaml';
+import { Composer, isAlias, isCollection, isMap, isPair, isScalar, Lexer, LineCounter, Parser, type CST, type Node, type YAMLMap } from 'yaml';
+import { formatBytes } from '../lib/quantity.js';
 import { InputError, messageOf } from './errors.js';
+import { parseJsonValues } from './json.js';
+import { MAX_ALIASED_VALUES, MAX_ALIASES, MAX_NESTING, MAX_YAML_BYTES, tooDeep } from './limits.js';
 
-export const MAX_NESTING = 64;
-export const MAX_ALIASES = 1000;
+export { MAX_ALIASES, MAX_NESTING };
+
+export interface ParseOptions {
+  /** Lets the last of two equal keys win, as kubectl does. Helm charts often repeat a label. */
+  repeatedKeys?: boolean;
+  /** Keeps as text a number that would print differently, such as the name `007` or the label `1.10`. */
+  keepSpelling?: boolean;
+}
+
+/** One text being parsed. */
+interface Reading extends ParseOptions {
+  source: string;
+  lines: LineCounter;
+  aliasedValues: number;
+}
+
+/** What a node amounts to with its aliases written out. */
+interface Extent {
+  values: number;
+  depth: number;
+}
 
 export function isRecord(value: unknown): value is Record<string, unknown> {
   return typeof value === 'object' && value !== null && !Array.isArray(value);
 }
 
-function tooDeep(source: string): InputError {
-  return new InputError(`${source} nests deeper than the limit of ${MAX_NESTING} levels; flatten it, or remove the alias that contains itself`);
+function errorAt({ source, lines }: Reading, offset: number | undefined, problem: string): InputError {
+  const { line, col } = lines.linePos(offset ?? 0);
+  return new InputError(`${source}, line ${line}, column ${col}: ${problem}`);
 }
 
-function checkNesting(value: unknown, source: string, depth = 0): void {
-  if (typeof value !== 'object' || value === null) return;
-  if (depth >= MAX_NESTING) throw tooDeep(source);
-  for (const child of Object.values(value)) checkNesting(child, source, depth + 1);
+/** The parser's tokens, cut off as soon as the text nests too deep. */
+function* shallowTokens(text: string, { source, lines }: Reading): Generator<CST.Token> {
+  const parser = new Parser(lines.addNewLine);
+  lines.addNewLine(0);
+  for (const lexeme of new Lexer().lex(text)) {
+    for (const token of parser.next(lexeme)) {
+      yield token;
+      // The parser would go on to report every further byte of a file that is not YAML.
+      if (token.type === 'error') return;
+    }
+    // The stack also holds the document and the current scalar.
+    if (parser.stack.length > MAX_NESTING + 2) throw tooDeep(source);
+  }
+  yield* parser.end();
 }
 
-function tryJson(text: string): unknown {
-  try {
-    return /^\s*[{[]/.test(text) ? JSON.parse(text) : undefined;
-  } catch {
-    return undefined;
+/** The library's own check takes quadratic time. */
+function checkKeys(map: YAMLMap, reading: Reading): void {
+  const seen = new Set<string>();
+  for (const { key } of map.items) {
+    if (isCollection(key)) throw errorAt(reading, key.range?.[0], 'a key cannot be a mapping or a list; if this is a template, render it first');
+    if (reading.repeatedKeys || !isScalar(key) || typeof key.value === 'symbol') continue;
+    const name = String(key.value);
+    if (seen.has(name)) throw errorAt(reading, key.range?.[0], `the key ${JSON.stringify(name)} appears twice; keep one`);
+    seen.add(name);
   }
 }
 
-/** The documents of a YAML or JSON text, without the empty ones. `source` names it in errors. */
-export function parseDocuments(text: string, source: string): unknown[] {
-  // kubectl's JSON can be large, and the YAML parser is far slower on it.
-  const json = tryJson(text);
-  const values = json === undefined ? parseYaml(text, source) : [json];
-  for (const value of values) checkNesting(value, source);
-  return values.filter((value) => value != null);
+/** Holds a document to the limits before any alias is expanded. */
+function prepare(root: unknown, reading: Reading): void {
+  const anchors = new Map<string, Extent>();
+  let aliases = 0;
+
+  function measureAlias(name: string, node: Node): Extent {
+    const extent = anchors.get(name);
+    if (!extent) throw errorAt(reading, node.range?.[0], `the alias *${name} has no anchor before it in this document; add &${name}, or quote the value`);
+    if (extent.depth === Infinity) throw tooDeep(reading.source);
+    if (++aliases > MAX_ALIASES) throw new InputError(`${reading.source} has more aliases than the limit of ${MAX_ALIASES} a document; write the values out`);
+    reading.aliasedValues += extent.values;
+    if (reading.aliasedValues <= MAX_ALIASED_VALUES) return extent;
+    throw new InputError(`${reading.source}: aliases expand past the limit of ${MAX_ALIASED_VALUES} values; write the values out`);
+  }
+
+  function measure(node: unknown): Extent {
+    if (isAlias(node)) return measureAlias(node.source, node);
+    // An alias met while its anchor is still open contains itself.
+    const extent = { values: 1, depth: Infinity };
+    if ((isScalar(node) || isCollection(node)) && node.anchor) anchors.set(node.anchor, extent);
+    if (isScalar(node) && reading.keepSpelling && typeof node.value === 'number' && String(node.value) !== node.source) node.value = node.source;
+    if (isMap(node)) checkKeys(node, reading);
+    let depth = isCollection(node) ? 1 : 0;
+    for (const child of isCollection(node) ? node.items.flatMap((item) => (isPair(item) ? [item.key, item.value] : [item])) : []) {
+      const inner = measure(child);
+      extent.values += inner.values;
+      depth = Math.max(depth, inner.depth + 1);
+    }
+    if (depth > MAX_NESTING) throw tooDeep(reading.source);
+    extent.depth = depth;
+    return extent;
+  }
+  measure(root);
 }
 
-function parseYaml(text: string, source: string): unknown[] {
-  const lineCounter = new LineCounter();
-  return parseAllDocuments(text, { merge: true, prettyErrors: false, lineCounter, logLevel: 'error' }).map((document): unknown => {
+function parseYaml(text: string, reading: Reading): unknown[] {
+  const values: unknown[] = [];
+  const composer = new Composer({ merge: true, uniqueKeys: false, resolveKnownTags: false, logLevel: 'error' });
+  for (const document of composer.compose(shallowTokens(text, reading), true, text.length)) {
     const [error] = document.errors;
-    if (error?.code === 'RESOURCE_EXHAUSTION') throw tooDeep(source);
     if (error) {
-      const { line, col } = lineCounter.linePos(error.pos[0]);
-      throw new InputError(`${source}, line ${line}, column ${col}: ${error.message}; correct the YAML there`);
+      const template = /^[^#\n]*\{\{[-\s.]/m.test(text) ? ', or render it first if it is a template' : '';
+      throw errorAt(reading, error.pos[0], `${error.message.slice(0, 200)}; correct the YAML there${template}`);
     }
+    prepare(document.contents, reading);
     try {
-      return document.toJS({ maxAliasCount: MAX_ALIASES });
+      values.push(document.toJS({ maxAliasCount: -1 }));
     } catch (cause) {
-      const excessive = /alias count/i.test(messageOf(cause));
-      throw new InputError(`${source}: ${excessive ? `aliases expand past the limit of ${MAX_ALIASES}; write the values out` : messageOf(cause)}`);
+      throw errorAt(reading, document.range[0], `${messageOf(cause)}; correct the document that starts there`);
     }
-  });
+  }
+  return values;
+}
+
+/** The documents of a YAML or JSON text, without the empty ones. `source` names it in errors. */
+export function parseDocuments(text: string, source: string, options: ParseOptions = {}): unknown[] {
+  const tooLong = Buffer.byteLength(text) > MAX_YAML_BYTES;
+  try {
+    if (/^\s*[{[]/.test(text)) return parseJsonValues(text, source).filter((value) => value != null);
+  } catch (error) {
+    if (error instanceof InputError) throw error;
+    // Otherwise it may be YAML in flow style, and if not, that parser's message has a line number.
+    if (tooLong) throw new InputError(`${source} is not valid JSON: ${messageOf(error).slice(0, 200)}; check that it was saved whole`);
+  }
+  if (tooLong) throw new InputError(`${source} is larger than the limit of ${formatBytes(MAX_YAML_BYTES)} for YAML; split it, or use JSON (kubectl get -o json)`);
+  return parseYaml(text, { ...options, source, lines: new LineCounter(), aliasedValues: 0 }).filter((value) => value != null);
 }
