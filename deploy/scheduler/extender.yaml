@@ -1,0 +1,96 @@
+# The ioqos scheduler extender. It needs the namespace and the ConfigMap of daemonset.yaml. See docs/scheduling.md.
+apiVersion: v1
+kind: ServiceAccount
+metadata:
+  name: ioqos-extender
+  namespace: ioqos
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  name: ioqos-extender
+rules:
+  - apiGroups: [""]
+    resources: [nodes, pods, persistentvolumeclaims, persistentvolumes]
+    verbs: [list, watch]
+  - apiGroups: [storage.k8s.io]
+    resources: [storageclasses]
+    verbs: [list, watch]
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRoleBinding
+metadata:
+  name: ioqos-extender
+roleRef: {apiGroup: rbac.authorization.k8s.io, kind: ClusterRole, name: ioqos-extender}
+subjects:
+  - {kind: ServiceAccount, name: ioqos-extender, namespace: ioqos}
+---
+apiVersion: v1
+kind: Service
+metadata:
+  name: ioqos-extender
+  namespace: ioqos
+  labels: {app.kubernetes.io/name: ioqos, app.kubernetes.io/component: extender}
+spec:
+  selector: {app.kubernetes.io/name: ioqos, app.kubernetes.io/component: extender}
+  ports:
+    - {name: http, port: 9478, targetPort: http}
+---
+apiVersion: apps/v1
+kind: Deployment
+metadata:
+  name: ioqos-extender
+  namespace: ioqos
+  labels: {app.kubernetes.io/name: ioqos, app.kubernetes.io/component: extender}
+spec:
+  # Guesses live in memory, so a second replica would not see the first one's. Pods still schedule while it is down.
+  replicas: 1
+  selector:
+    matchLabels: {app.kubernetes.io/name: ioqos, app.kubernetes.io/component: extender}
+  template:
+    metadata:
+      labels: {app.kubernetes.io/name: ioqos, app.kubernetes.io/component: extender}
+    spec:
+      serviceAccountName: ioqos-extender
+      priorityClassName: system-cluster-critical
+      enableServiceLinks: false
+      terminationGracePeriodSeconds: 10
+      nodeSelector: {kubernetes.io/os: linux}
+      securityContext:
+        runAsNonRoot: true
+        runAsUser: 65532
+        runAsGroup: 65532
+        seccompProfile: {type: RuntimeDefault}
+      containers:
+        - name: extender
+          image: localhost/ioqos:0.1.0
+          args: [scheduler, --listen, ":9478", --config, /etc/ioqos/config.yaml]
+          ports:
+            - {name: http, containerPort: 9478}
+          startupProbe:
+            httpGet: {path: /healthz, port: http}
+            periodSeconds: 2
+            timeoutSeconds: 5
+            failureThreshold: 90
+          livenessProbe:
+            httpGet: {path: /healthz, port: http}
+            periodSeconds: 30
+            timeoutSeconds: 10
+            failureThreshold: 4
+          readinessProbe:
+            httpGet: {path: /readyz, port: http}
+            periodSeconds: 5
+            timeoutSeconds: 5
+          resources:
+            # No CPU limit: the scheduler waits for each answer, so throttling would slow every pod.
+            requests: {cpu: 100m, memory: 192Mi}
+            limits: {memory: 1Gi}
+          securityContext:
+            allowPrivilegeEscalation: false
+            readOnlyRootFilesystem: true
+            capabilities: {drop: [ALL]}
+          volumeMounts:
+            - {name: config, mountPath: /etc/ioqos, readOnly: true}
+      volumes:
+        - name: config
+          configMap: {name: ioqos}

@@ -1,0 +1,146 @@
+# A second, stock kube-scheduler that calls the extender, for clusters whose own scheduler cannot be configured.
+# A pod chooses it with `schedulerName: ioqos`.
+apiVersion: v1
+kind: ConfigMap
+metadata:
+  name: ioqos-scheduler
+  namespace: ioqos
+data:
+  config.yaml: |
+    apiVersion: kubescheduler.config.k8s.io/v1
+    kind: KubeSchedulerConfiguration
+    leaderElection:
+      leaderElect: true
+      resourceNamespace: ioqos
+      resourceName: ioqos-scheduler
+    profiles:
+      - schedulerName: ioqos
+    extenders:
+      - urlPrefix: http://ioqos-extender.ioqos.svc:9478
+        filterVerb: filter
+        prioritizeVerb: prioritize
+        weight: 10
+        nodeCacheCapable: true
+        ignorable: true
+        httpTimeout: 1s
+---
+apiVersion: v1
+kind: ServiceAccount
+metadata:
+  name: ioqos-scheduler
+  namespace: ioqos
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRoleBinding
+metadata:
+  name: ioqos-scheduler
+roleRef: {apiGroup: rbac.authorization.k8s.io, kind: ClusterRole, name: "system:kube-scheduler"}
+subjects:
+  - {kind: ServiceAccount, name: ioqos-scheduler, namespace: ioqos}
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRoleBinding
+metadata:
+  name: ioqos-scheduler-volumes
+roleRef: {apiGroup: rbac.authorization.k8s.io, kind: ClusterRole, name: "system:volume-scheduler"}
+subjects:
+  - {kind: ServiceAccount, name: ioqos-scheduler, namespace: ioqos}
+---
+# The scheduler reads the cluster's client CA, to authenticate callers of its own port.
+apiVersion: rbac.authorization.k8s.io/v1
+kind: RoleBinding
+metadata:
+  name: ioqos-scheduler
+  namespace: kube-system
+roleRef: {apiGroup: rbac.authorization.k8s.io, kind: Role, name: extension-apiserver-authentication-reader}
+subjects:
+  - {kind: ServiceAccount, name: ioqos-scheduler, namespace: ioqos}
+---
+# system:kube-scheduler may create any lease, but hold only the default scheduler's.
+apiVersion: rbac.authorization.k8s.io/v1
+kind: Role
+metadata:
+  name: ioqos-scheduler
+  namespace: ioqos
+rules:
+  - apiGroups: [coordination.k8s.io]
+    resources: [leases]
+    resourceNames: [ioqos-scheduler]
+    verbs: [get, update]
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: RoleBinding
+metadata:
+  name: ioqos-scheduler
+  namespace: ioqos
+roleRef: {apiGroup: rbac.authorization.k8s.io, kind: Role, name: ioqos-scheduler}
+subjects:
+  - {kind: ServiceAccount, name: ioqos-scheduler, namespace: ioqos}
+---
+apiVersion: apps/v1
+kind: Deployment
+metadata:
+  name: ioqos-scheduler
+  namespace: ioqos
+  labels: {app.kubernetes.io/name: ioqos, app.kubernetes.io/component: scheduler}
+spec:
+  # One leads and one stands by: nothing else schedules these pods.
+  replicas: 2
+  selector:
+    matchLabels: {app.kubernetes.io/name: ioqos, app.kubernetes.io/component: scheduler}
+  template:
+    metadata:
+      labels: {app.kubernetes.io/name: ioqos, app.kubernetes.io/component: scheduler}
+    spec:
+      serviceAccountName: ioqos-scheduler
+      priorityClassName: system-cluster-critical
+      enableServiceLinks: false
+      nodeSelector: {kubernetes.io/os: linux}
+      securityContext:
+        runAsNonRoot: true
+        runAsUser: 65532
+        runAsGroup: 65532
+        seccompProfile: {type: RuntimeDefault}
+      containers:
+        - name: kube-scheduler
+          # Keep the minor version equal to the API server's, or one below it.
+          image: registry.k8s.io/kube-scheduler:v1.34.3
+          command: [kube-scheduler, --config, /etc/kube-scheduler/config.yaml]
+          ports:
+            - {name: https, containerPort: 10259}
+          livenessProbe:
+            httpGet: {path: /healthz, port: https, scheme: HTTPS}
+            initialDelaySeconds: 15
+            timeoutSeconds: 10
+          readinessProbe:
+            httpGet: {path: /readyz, port: https, scheme: HTTPS}
+            timeoutSeconds: 10
+          resources:
+            requests: {cpu: 100m, memory: 128Mi}
+          securityContext:
+            allowPrivilegeEscalation: false
+            readOnlyRootFilesystem: true
+            capabilities: {drop: [ALL]}
+          volumeMounts:
+            - {name: config, mountPath: /etc/kube-scheduler, readOnly: true}
+      volumes:
+        - name: config
+          configMap: {name: ioqos-scheduler}
+---
+# The extender has no authentication, so only the scheduler and Prometheus may reach it.
+apiVersion: networking.k8s.io/v1
+kind: NetworkPolicy
+metadata:
+  name: ioqos-extender
+  namespace: ioqos
+spec:
+  podSelector:
+    matchLabels: {app.kubernetes.io/name: ioqos, app.kubernetes.io/component: extender}
+  policyTypes: [Ingress]
+  ingress:
+    - ports: [{port: 9478}]
+      from:
+        - podSelector:
+            matchLabels: {app.kubernetes.io/name: ioqos, app.kubernetes.io/component: scheduler}
+        - namespaceSelector:
+            matchLabels: {kubernetes.io/metadata.name: monitoring}

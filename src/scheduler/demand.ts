@@ -1,0 +1,36 @@
+import type { Pod } from '../lib/objects.js';
+import type { ClusterState } from './cluster-state.js';
+import { podId } from './guesses.js';
+import type { LocalVolume } from './local-volume.js';
+import { claimKeys } from './node-usage.js';
+
+export interface ClaimDemand {
+  volume: LocalVolume;
+  /** The volume exists, so it needs no new space anywhere. */
+  bound: boolean;
+  /** The node whose usage holds it already. */
+  countedOn: string | undefined;
+}
+
+/** What one pod would bring to a node. */
+export interface Demand {
+  pod: Pod;
+  countedOn: string | undefined;
+  /** Its local claims only. */
+  claims: ClaimDemand[];
+  refusedBy: Set<string>;
+}
+
+export function demandOf(pod: Pod, state: ClusterState): Demand {
+  const { storage, ledger } = state;
+  const keys = claimKeys(pod);
+  const claims = keys.flatMap((key): ClaimDemand[] => {
+    const claim = storage.claims.get(key);
+    if (!claim) return [];
+    const existing = storage.volumeOf(claim);
+    const volume = existing ? storage.existing(existing) : storage.promised(claim);
+    const countedOn = existing ? ledger.volumes.groupOf(existing.metadata.name ?? '') : ledger.promises.groupOf(key);
+    return volume ? [{ volume, bound: existing !== undefined || Boolean(claim.spec?.volumeName), countedOn }] : [];
+  });
+  return { pod, countedOn: ledger.pods.groupOf(podId(pod)), claims, refusedBy: new Set(keys.flatMap((key) => state.refusersOf(key))) };
+}

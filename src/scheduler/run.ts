@@ -1,0 +1,65 @@
+import { once } from 'node:events';
+import type { AddressInfo } from 'node:net';
+import type { ListenAddress } from '../cli/options.js';
+import { connect } from '../cluster/client.js';
+import { ReloadingConfig } from '../config/reload.js';
+import { Failure, InputError, messageOf } from '../input/errors.js';
+import { createLogger } from '../log.js';
+import { ClusterState } from './cluster-state.js';
+import { Extender } from './extender.js';
+import { BodyReader } from './http.js';
+import { SchedulerMetrics } from './metrics.js';
+import { routesOf } from './routes.js';
+import { createExtenderServer } from './server.js';
+import { Watches } from './watches.js';
+
+const TICK_MS = 1000;
+const SHUTDOWN_GRACE_MS = 1000;
+
+export interface SchedulerOptions {
+  listen: ListenAddress;
+  kubeconfig?: string;
+  config?: string;
+  logLevel: string;
+  guessSeconds: number;
+  /** In bytes. */
+  maxRequestSize: number;
+}
+
+/** Serves until SIGTERM or SIGINT. */
+export async function runScheduler(options: SchedulerOptions): Promise<void> {
+  if (options.config === '-') throw new InputError('the scheduler reads its config again when it changes, so --config needs a file, not -');
+  const config = new ReloadingConfig(options.config);
+  if (!config.file) throw new InputError(config.error);
+  const client = connect(options.kubeconfig);
+  const log = createLogger(options.logLevel);
+  const stopped = new Promise((resolve) => process.once('SIGTERM', resolve).once('SIGINT', resolve));
+
+  const state = new ClusterState(config.file);
+  const watches = new Watches(client, state, log);
+  const metrics = new SchedulerMetrics({ state, client, config, watchHealth: watches.health });
+  const extender = new Extender(state, options.guessSeconds * 1000);
+  const server = createExtenderServer(routesOf({ state, extender, watches, metrics, bodies: new BodyReader(options.maxRequestSize) }), metrics, log);
+  const ticker = setInterval(() => {
+    state.guesses.expire(state.nowMs());
+    if (!config.refresh()) return;
+    if (config.error || !config.file) return log.error({ error: config.error }, 'the config is refused; the last good one holds');
+    state.setConfig(config.file);
+    log.info('reloaded the config');
+  }, TICK_MS);
+
+  try {
+    await once(server.listen(options.listen), 'listening').catch((error: unknown) => {
+      throw new Failure(`cannot listen (${messageOf(error)}); choose another address with --listen`);
+    });
+    const { address, port } = server.address() as AddressInfo;
+    log.info({ address, port }, 'listening');
+    server.on('error', (error) => log.error({ error: messageOf(error) }, 'could not accept a connection'));
+    await stopped;
+    setTimeout(() => server.closeAllConnections(), SHUTDOWN_GRACE_MS).unref();
+    await once(server.close(), 'close');
+  } finally {
+    clearInterval(ticker);
+    watches.stop();
+  }
+}
