@@ -10,6 +10,7 @@ export interface ManifestClaim {
   /** The kind of object that it came from. */
   kind: string;
   annotations: StringMap;
+  spec: Field;
 }
 
 function annotationsOf(claim: Field): StringMap {
@@ -23,7 +24,7 @@ export function claimsOf(manifests: readonly Manifest[], defaultNamespace: strin
     const kind = builtInKind(manifest) ?? '';
     const root = rootField(manifest);
     const { namespace, name: owner } = placedMetadata(manifest, defaultNamespace);
-    const claim = (name: string, field: Field): ManifestClaim => ({ namespace, name, kind, annotations: annotationsOf(field) });
+    const claim = (name: string, field: Field): ManifestClaim => ({ namespace, name, kind, annotations: annotationsOf(field), spec: field.at('spec') });
     if (kind === 'PersistentVolumeClaim') return [claim(owner, root)];
 
     const templates = kind === 'StatefulSet' ? root.at('spec').at('volumeClaimTemplates').items() : [];

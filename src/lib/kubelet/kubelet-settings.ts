@@ -121,6 +121,7 @@ function thresholdsOf(config: KubeletConfiguration, hard: Map<EvictionSignal, Th
   const graceOf = (signal: EvictionSignal): number =>
     graces.get(signal) ?? refuse(`evictionSoft.${signal}`, 'a soft threshold needs a grace period; add one under evictionSoftGracePeriod');
 
+  // The kubelet ignores containerfs thresholds, and copies those of the filesystem that holds the writable layers.
   const thresholds = EVICTION_SIGNALS.flatMap((signal) =>
     (['hard', 'soft'] as const).flatMap((kind): EvictionThreshold[] => {
       const value = { hard, soft }[kind].get(signal);

@@ -1,6 +1,5 @@
 import { toUnits, type Nanos } from '../quantity.js';
 import type { EvictionSignal, SignalObservation, SignalObservations } from './signals.js';
-import type { FilesystemLayout } from './stats-summary.js';
 
 /** An amount, or a float32 fraction of the signal's capacity. `text` is what the config said. */
 export type ThresholdValue = { text: string } & ({ quantity: Nanos } | { fraction: number });
@@ -27,15 +26,6 @@ export function thresholdHeadroom({ value }: EvictionThreshold, { available, cap
 /** What must be available before an eviction under way stops. */
 export function reclaimTarget({ value, minimumReclaim }: EvictionThreshold, capacity: number): number {
   return thresholdAmount(value, capacity) + (minimumReclaim ? thresholdAmount(minimumReclaim, capacity) : 0);
-}
-
-/** Adds the containerfs thresholds, which cannot be configured: they copy those of the filesystem that holds writable layers. */
-export function withContainerFsThresholds(thresholds: readonly EvictionThreshold[], layout: FilesystemLayout): EvictionThreshold[] {
-  const source = layout === 'imagefs' ? 'imagefs.' : 'nodefs.';
-  const copies = thresholds
-    .filter(({ signal }) => signal.startsWith(source))
-    .map((threshold) => ({ ...threshold, signal: threshold.signal.replace(source, 'containerfs.') as EvictionSignal }));
-  return [...thresholds, ...copies];
 }
 
 export interface ThresholdState {

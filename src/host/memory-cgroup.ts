@@ -1,0 +1,16 @@
+import { workingSetBytes } from '../lib/kubelet/signals.js';
+import { cgroupFile, type HostFs } from './fs.js';
+import { readSingleValue } from './single-value.js';
+
+/** memory.stat has a line such as `inactive_file 8192` for each counter, in bytes. */
+const COUNTERS = { anon: /^anon (\d+)$/m, file: /^file (\d+)$/m, inactiveFile: /^inactive_file (\d+)$/m };
+
+/** A cgroup's memory usage as the kubelet counts it; undefined when the cgroup or its memory controller is absent. */
+export function readWorkingSet(fs: HostFs, cgroup: string): number | undefined {
+  const stat = fs.read(cgroupFile(cgroup, 'memory.stat')) ?? '';
+  const counter = (name: keyof typeof COUNTERS): number => Number(COUNTERS[name].exec(stat)?.[1]);
+  // The root has no memory.current, and the kubelet adds up these two instead.
+  const usageBytes = cgroup === '' ? counter('anon') + counter('file') : readSingleValue(fs, cgroupFile(cgroup, 'memory.current'));
+  const bytes = workingSetBytes(usageBytes ?? NaN, counter('inactiveFile'));
+  return Number.isFinite(bytes) ? bytes : undefined;
+}
