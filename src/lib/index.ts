@@ -9,4 +9,5 @@ export * from './quantity.js';
 export * from './request.js';
 export * from './root-cap.js';
 export * from './scheduling/index.js';
+export * from './shares.js';
 export * from './weight.js';

@@ -1,0 +1,16 @@
+import type { Claim, KubeNode, Pod, Volume } from '../lib/objects.js';
+
+/** What the API server has said about one node. In the two tables, null means "does not exist" and absent means "not known yet". */
+export interface ClusterView {
+  nodeName: string;
+  node: KubeNode | undefined;
+  /** Undefined until the first complete list. */
+  pods: Pod[] | undefined;
+  /** By `namespace/name`. */
+  claims: Record<string, Claim | null>;
+  volumes: Record<string, Volume | null>;
+}
+
+export function emptyView(nodeName: string): ClusterView {
+  return { nodeName, node: undefined, pods: undefined, claims: {}, volumes: {} };
+}

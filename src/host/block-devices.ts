@@ -1,0 +1,118 @@
+import type { DiskKind } from '../lib/capacity.js';
+import type { HostFs } from './fs.js';
+
+/** A whole device: a disk, or a logical volume, RAID array or encrypted device on top of others. */
+export interface BlockDevice {
+  /** The kernel's name: `vdb`, `dm-0`. */
+  name: string;
+  /** `MAJ:MIN`, which may change at a reboot. */
+  number: string;
+  /** Stays the same across reboots wherever the device has a WWID, serial or UUID. */
+  id: string;
+  /** The name under /dev/mapper. */
+  mapperName: string | undefined;
+  model: string | undefined;
+  serial: string | undefined;
+  kind: DiskKind;
+  sizeBytes: number;
+  /** The IO scheduler in use; undefined for a device that has none. */
+  scheduler: string | undefined;
+  /** io.cost works only on devices that queue requests. */
+  hasRequestQueue: boolean;
+  partitions: { name: string; number: string }[];
+  /** The names of the whole devices directly beneath. Empty for a raw disk. */
+  beneath: string[];
+  /** A raw disk that could hold volumes: not a loop, RAM or removable device. */
+  isDisk: boolean;
+}
+
+const SECTOR_BYTES = 512;
+const NOT_DISKS = /^(loop|ram|zram|fd|sr|zd|nbd)\d/;
+const VIRTUAL_NAMES = /^(vd|xvd|rbd|nbd|drbd)/;
+const VIRTUAL_MODELS =
+  /Elastic Block Store|PersistentDisk|nvme_card-pd|MSFT NVMe Accelerator|Virtual.?(Disk|NVMe)|QEMU HARDDISK|VBOX|BlockVolume|^Volume$|b_ssd/i;
+
+/** Emulators claim to rotate by default. Only a rate in the disk's characteristics page says that it was meant. */
+function statesRotationRate(page: string | undefined): boolean {
+  return (page?.charCodeAt(4) ?? 0) >= 4;
+}
+
+function readDevice(fs: HostFs, name: string): BlockDevice | undefined {
+  const folder = `/sys/block/${name}`;
+  const attribute = (path: string): string | undefined => fs.read(`${folder}/${path}`)?.trim() || undefined;
+  const number = attribute('dev');
+  const sizeBytes = Number(attribute('size') ?? 0) * SECTOR_BYTES;
+  if (number === undefined || sizeBytes === 0 || attribute('hidden') === '1') return undefined;
+
+  const children = fs.list(folder);
+  const has = (child: string): boolean => children.includes(child);
+  const uuid = has('dm') ? attribute('dm/uuid') : has('md') ? attribute('md/uuid') : undefined;
+  const model = has('device') ? attribute('device/model') : undefined;
+  const serial = has('device') ? (attribute('serial') ?? attribute('device/serial')) : undefined;
+  const wwid = has('device') ? (attribute('wwid') ?? attribute('device/wwid')) : undefined;
+  // A multipath device queues requests itself, and its paths are all one disk.
+  const beneath = has('mq') ? [] : fs.list(`${folder}/slaves`);
+  const virtual = VIRTUAL_NAMES.test(name) || (VIRTUAL_MODELS.test(model ?? '') && !statesRotationRate(fs.read(`${folder}/device/vpd_pgb1`)));
+
+  return {
+    name,
+    number,
+    id: uuid ? `uuid:${uuid}` : wwid ? `wwid:${wwid}` : serial ? `serial:${serial}` : `name:${name}:${sizeBytes}`,
+    mapperName: has('dm') ? attribute('dm/name') : undefined,
+    model,
+    serial,
+    kind: virtual ? 'virtual' : name.startsWith('nvme') ? 'nvme' : attribute('queue/rotational') === '1' ? 'hdd' : 'ssd',
+    sizeBytes,
+    scheduler: has('mq') ? (/\[(.+)\]/.exec(attribute('queue/scheduler') ?? '')?.[1] ?? 'none') : undefined,
+    hasRequestQueue: has('mq'),
+    partitions: children.filter((child) => child.startsWith(name)).flatMap((child) => {
+      const partitionNumber = attribute(`${child}/dev`);
+      return partitionNumber ? [{ name: child, number: partitionNumber }] : [];
+    }),
+    beneath,
+    isDisk: beneath.length === 0 && !NOT_DISKS.test(name) && attribute('removable') !== '1',
+  };
+}
+
+export function readBlockDevices(fs: HostFs): BlockDevice[] {
+  const devices = fs.list('/sys/block').sort().flatMap((name) => readDevice(fs, name) ?? []);
+  for (const device of devices) {
+    device.beneath = [...new Set(device.beneath.flatMap((name) => deviceNamed(devices, name)?.name ?? []))];
+    if (device.mapperName === undefined || !device.hasRequestQueue) continue;
+    for (const name of fs.list(`/sys/block/${device.name}/slaves`)) {
+      const path = deviceNamed(devices, name);
+      if (path) path.isDisk = false;
+    }
+  }
+  return devices;
+}
+
+/** The whole device that is, or has a partition, called `name`. */
+export function deviceNamed(devices: readonly BlockDevice[], name: string): BlockDevice | undefined {
+  return devices.find((device) => device.name === name || device.partitions.some((partition) => partition.name === name));
+}
+
+/** The whole device that is, or has a partition, numbered `MAJ:MIN`. */
+export function deviceNumbered(devices: readonly BlockDevice[], number: string): BlockDevice | undefined {
+  return devices.find((device) => device.number === number || device.partitions.some((partition) => partition.number === number));
+}
+
+/** The whole device for `/dev/vdb1`, `/dev/mapper/vg-lv` or `/dev/vg/lv`. */
+export function deviceAtPath(devices: readonly BlockDevice[], path: string): BlockDevice | undefined {
+  const [, first, second] = /^\/dev\/([^/]+)(?:\/([^/]+))?$/.exec(path) ?? [];
+  if (first === undefined) return undefined;
+  if (second === undefined) return deviceNamed(devices, first);
+  const mapperName = first === 'mapper' ? second : [first, second].map((part) => part.replaceAll('-', '--')).join('-');
+  return devices.find((device) => device.mapperName === mapperName);
+}
+
+/** `tops` and every device that their IO passes through. */
+export function deviceStack(devices: readonly BlockDevice[], tops: readonly BlockDevice[]): BlockDevice[] {
+  const stack = new Set(tops);
+  for (const device of stack) for (const lower of devices) if (device.beneath.includes(lower.name)) stack.add(lower);
+  return [...stack];
+}
+
+export function rawDisksBeneath(devices: readonly BlockDevice[], tops: readonly BlockDevice[]): BlockDevice[] {
+  return deviceStack(devices, tops).filter(({ beneath }) => beneath.length === 0);
+}

@@ -1,0 +1,60 @@
+import { closeSync, constants, openSync, readdirSync, readFileSync, statSync, writeSync } from 'node:fs';
+
+export const CGROUP_ROOT = '/sys/fs/cgroup';
+
+/**
+ * The kernel's view of a node, by the paths that the node itself uses. Only /sys and /proc are ever read,
+ * so a hung mount cannot block a pass.
+ */
+export interface HostFs {
+  /** Undefined when the file is absent or the kernel refuses it, as it does for a cgroup being removed. */
+  read(path: string): string | undefined;
+  /** The names of the folders and links in a folder; none when it is absent. */
+  list(path: string): string[];
+  /** Tells a recreated cgroup from its namesake. Undefined when the folder is absent. */
+  inode(path: string): number | undefined;
+}
+
+export interface Host extends HostFs {
+  /** Throws the kernel's errno. Only the agent's apply step calls it. */
+  write(path: string, text: string): void;
+  /** Where a path is in this process's own filesystem. */
+  locate(path: string): string;
+}
+
+function orAbsent<T>(read: () => T): T | undefined {
+  try {
+    return read();
+  } catch {
+    return undefined;
+  }
+}
+
+/** A host whose files are found through `locate`. */
+export function hostAt(locate: (path: string) => string): Host {
+  return {
+    locate,
+    read: (path) => orAbsent(() => readFileSync(locate(path), 'utf8')),
+    list: (path) => orAbsent(() => readdirSync(locate(path), { withFileTypes: true }).filter((entry) => !entry.isFile()).map(({ name }) => name)) ?? [],
+    inode: (path) => orAbsent(() => statSync(locate(path)).ino),
+    write(path, text) {
+      // Without O_CREAT, a missing controller gives ENOENT and not a misleading EACCES.
+      const fd = openSync(locate(path), constants.O_WRONLY);
+      try {
+        writeSync(fd, text);
+      } finally {
+        closeSync(fd);
+      }
+    },
+  };
+}
+
+/** This machine. A pod sees only its own cgroup at the usual place, so the node's tree is mounted elsewhere. */
+export function liveHost(cgroupMount: string = CGROUP_ROOT): Host {
+  return hostAt((path) => (path.startsWith(CGROUP_ROOT) ? cgroupMount + path.slice(CGROUP_ROOT.length) : path));
+}
+
+/** The path of a cgroup's file. Cgroups are named from the root: `/kubepods.slice`, and the empty string for the root itself. */
+export function cgroupFile(cgroup: string, file: string): string {
+  return `${CGROUP_ROOT}${cgroup}/${file}`;
+}

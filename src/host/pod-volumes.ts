@@ -1,0 +1,35 @@
+import type { Volume } from '../lib/objects.js';
+import { deviceBacking, mountBacking, pathBacking, type Backing, type Storage } from './backing.js';
+import { deviceAtPath, type BlockDevice } from './block-devices.js';
+import type { Mount } from './mountinfo.js';
+
+/** <kubelet>/pods/<UID>/volumes/kubernetes.io~local-volume/<PV>, or .../kubernetes.io~csi/<PV>/mount */
+const FILESYSTEM_MOUNT = /\/pods\/(?<uid>[^/]+)\/volumes\/[^/]+\/(?<volume>[^/]+)(?:\/mount)?$/;
+/** <kubelet>/plugins/kubernetes.io~local-volume/volumeDevices/<PV>/<UID>, or .../csi/volumeDevices/<PV>/dev/<UID> */
+const BLOCK_MOUNT = /\/volumeDevices\/(?<volume>[^/]+)\/(?:dev\/)?(?<uid>[^/]+)$/;
+
+/** The kubelet's volume mounts, by `<pod UID>/<volume name>`. */
+export function indexVolumeMounts(mounts: readonly Mount[]): Map<string, Mount> {
+  const index = new Map<string, Mount>();
+  for (const mount of mounts) {
+    const found = (FILESYSTEM_MOUNT.exec(mount.mountPoint) ?? BLOCK_MOUNT.exec(mount.mountPoint))?.groups;
+    if (found) index.set(`${found.uid}/${found.volume}`, mount);
+  }
+  return index;
+}
+
+function blockDevice({ devices }: Storage, volume: Volume, mount: Mount): BlockDevice | undefined {
+  const bound = mount.fsType === 'devtmpfs' ? deviceAtPath(devices, `/dev${mount.root}`) : undefined;
+  // LVM drivers may make a device node of their own, but they name the logical volume after the handle.
+  const handle = volume.spec?.csi?.volumeHandle.replaceAll('-', '--');
+  return bound ?? (handle ? devices.find(({ mapperName }) => mapperName?.endsWith(`-${handle}`)) : undefined);
+}
+
+/** The devices behind a pod's volume; undefined until the kubelet has mounted it. */
+export function volumeBacking(storage: Storage, volume: Volume, mount: Mount | undefined): Backing | undefined {
+  if (volume.spec?.hostPath) return pathBacking(storage, volume.spec.hostPath.path);
+  if (!mount) return undefined;
+  if (volume.spec?.volumeMode !== 'Block') return mountBacking(storage, mount);
+  const device = blockDevice(storage, volume, mount);
+  return deviceBacking(storage, device ? [device] : []);
+}

@@ -1,0 +1,36 @@
+import * as z from 'zod/mini';
+import { fileNameFor, readAllState, writeState, type StateFolder } from './folder.js';
+
+const leaseSchema = z.object({
+  scope: z.enum(['node', 'pod', 'disk']),
+  /** A pod's UID, a disk's identity, or empty for the node. */
+  target: z.string(),
+  /** What people call the target. */
+  label: z.string(),
+  holder: z.enum(['pause', 'calibrate']),
+  untilMs: z.number(),
+});
+
+/** Lifts settings until it expires. */
+export type Lease = z.infer<typeof leaseSchema>;
+
+export const LEASE_FOLDER = 'leases';
+
+function leaseFile({ holder, scope, target }: Lease): string {
+  return `${LEASE_FOLDER}/${fileNameFor(`${holder}-${scope}-${target}`)}`;
+}
+
+export function readLeases(folder: StateFolder, nowMs: number): { leases: Lease[]; expired: Lease[]; damage: string[] } {
+  const { files, damage } = readAllState(folder, LEASE_FOLDER, leaseSchema);
+  const all = [...files.values()];
+  return { leases: all.filter(({ untilMs }) => untilMs > nowMs), expired: all.filter(({ untilMs }) => untilMs <= nowMs), damage };
+}
+
+/** One file to a lease, so commands never overwrite each other's. It is not synced, since the disk may be the emergency. */
+export function writeLease(folder: StateFolder, lease: Lease): void {
+  writeState(folder, leaseFile(lease), lease, { durable: false });
+}
+
+export function removeLease(folder: StateFolder, lease: Lease): void {
+  folder.remove(leaseFile(lease));
+}
