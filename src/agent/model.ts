@@ -88,6 +88,8 @@ export interface Setting extends LineAddress {
   podName?: string;
   /** Replace another tool's line, and put it back afterwards. */
   takeOver?: boolean;
+  /** Planned with something still unknown: it fills an empty line, but does not replace an earlier value. */
+  provisional?: boolean;
   /** It cannot be written. */
   unsupported?: Problem;
   /** It can be written, but nothing would honour it. */

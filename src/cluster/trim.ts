@@ -31,8 +31,9 @@ const status = ({ name, containerID, resources, allocatedResources }: ContainerS
   allocatedResources,
 });
 
-function podVolume({ name, emptyDir, persistentVolumeClaim, ephemeral }: PodVolume): PodVolume[] {
-  return emptyDir || persistentVolumeClaim || ephemeral ? [{ name, emptyDir, persistentVolumeClaim, ephemeral: ephemeral && {} }] : [];
+function podVolume({ name, emptyDir, persistentVolumeClaim, ...others }: PodVolume): PodVolume[] {
+  if (emptyDir || persistentVolumeClaim) return [{ name, emptyDir, persistentVolumeClaim }];
+  return (['ephemeral', 'configMap', 'hostPath', 'gitRepo'] as const).filter((kind) => others[kind]).map((kind) => ({ name, [kind]: {} }));
 }
 
 export function trimPod({ metadata, spec = {}, status: state = {} }: Pod): Pod {

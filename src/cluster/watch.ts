@@ -17,6 +17,8 @@ export interface WatchOptions<T> {
   /** A collection, such as `/api/v1/pods`. */
   path: string;
   query?: Query;
+  /** For a large collection: never list from the server's cache, which answers in one piece whatever the page size. */
+  paged?: boolean;
   /** Cuts each object down to what is worth keeping in memory. It must keep `metadata.uid`. */
   trim?: (object: T) => T;
   /** Called for each change, also for those that only a new list shows. An absent side means added or deleted. */
@@ -103,7 +105,7 @@ export class Watcher<T extends KubeObject> {
     let page: Page<T> | undefined;
     do {
       // The first list may come from the server's cache. Later ones must not step back in time.
-      const cached = page === undefined && !this.health.synced;
+      const cached = page === undefined && !this.health.synced && !this.options.paged;
       const query = { ...this.options.query, limit: PAGE_SIZE, continue: page?.metadata.continue, resourceVersion: cached ? '0' : undefined };
       page = await this.client.call<Page<T>>('GET', this.options.path, { query, signal: this.stopping.signal });
       for (const item of page.items ?? []) listed.set(item.metadata.uid ?? '', this.trim(item));

@@ -47,7 +47,7 @@ function rateBoundProblems(config: ConfigFile): ConfigProblem[] {
 
 /** Validates the text of a config, or of a manifest that holds the config's ConfigMap. */
 export function parseConfig(text: string, source: string): ConfigFile {
-  const documents = parseDocuments(text, source);
+  const documents = parseDocuments(text, source, { keepSpelling: true });
   for (const document of documents) {
     const embedded = isRecord(document) && document.kind === 'ConfigMap' && isRecord(document.data) ? document.data[CONFIG_MAP_KEY] : undefined;
     if (typeof embedded === 'string') return parseConfig(embedded, `${source} (${CONFIG_MAP_KEY})`);

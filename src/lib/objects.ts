@@ -50,6 +50,10 @@ export interface PodVolume {
   name: string;
   emptyDir?: { medium?: string; sizeLimit?: string | number };
   persistentVolumeClaim?: { claimName: string };
+  /** These three count towards a pod's disk usage. */
+  configMap?: object;
+  hostPath?: object;
+  gitRepo?: object;
   ephemeral?: { volumeClaimTemplate?: { metadata?: ObjectMeta; spec?: ClaimSpec } };
 }
 

@@ -1,0 +1,191 @@
+import type { ApiClient } from '../cluster/client.js';
+import { EventRecorder } from '../cluster/events.js';
+import { NodeWatch } from '../cluster/node-watch.js';
+import { DISKS_KEY } from '../cluster/trim.js';
+import type { ClusterView } from '../cluster/view.js';
+import type { ReloadingConfig } from '../config/reload.js';
+import { CGROUP_ROOT, type Host } from '../host/fs.js';
+import type { Logger } from '../log.js';
+import type { StateFolder } from '../state/folder.js';
+import { Announcer } from './announcer.js';
+import { CgroupWatch } from './cgroup-watch.js';
+import type { AgentHealth, Finding, Report } from './model.js';
+import { hostProblem } from './plan/host-support.js';
+import { Publisher, wantedAnnotations } from './publisher.js';
+import { Reconciler } from './reconciler.js';
+
+export const RESYNC_MS = 5000;
+/** How often the busy pods are looked at, and how often a pass runs while inotify is not working. */
+const TICK_MS = 1000;
+/** Events come in bursts, and one pass serves a whole burst. */
+const MIN_GAP_MS = 50;
+
+export interface AgentOptions {
+  host: Host;
+  state: StateFolder;
+  client: ApiClient;
+  config: ReloadingConfig;
+  nodeName: string;
+  agentPodUid: string | undefined;
+  dryRun: boolean;
+  log: Logger;
+}
+
+/** The loop. Events only wake it, and it runs every few seconds without them, so drift is repaired. */
+export class Agent {
+  report: Report | undefined;
+  readonly cluster: NodeWatch;
+  private readonly reconciler: Reconciler;
+  private readonly events: EventRecorder;
+  private readonly announcer: Announcer;
+  private readonly publisher: Publisher;
+  private readonly cgroupWatch = new CgroupWatch(() => this.wake());
+  private readonly totals = { passes: 0, failedPasses: 0, passSeconds: 0, kernelWrites: 0 };
+  /** The disks whose weights follow the busy pods. */
+  private sharedDisks: string[] = [];
+  private lastPassEndedMs = -Infinity;
+  private publishing: Promise<void> | undefined;
+  private timer: NodeJS.Timeout | undefined;
+  private pendingPass: NodeJS.Timeout | undefined;
+  private running = false;
+  private wasClean = false;
+
+  constructor(private readonly options: AgentOptions) {
+    const { host, state, client, nodeName, agentPodUid, dryRun, log } = options;
+    this.reconciler = new Reconciler({ host, state, agentPodUid, readOnly: dryRun, forceObserve: dryRun });
+    this.events = new EventRecorder(client, { component: 'ioqos-agent', host: nodeName }, log);
+    this.announcer = new Announcer(log, this.events);
+    this.publisher = new Publisher(client, state);
+    const onError = (resource: string, error: string): void => log.warn({ resource, error }, 'a watch failed, and is retried');
+    this.cluster = new NodeWatch(client, { nodeName, onChange: () => this.wake(), onError });
+  }
+
+  start(): void {
+    this.running = true;
+    // The first lists are usually a moment away, and they wake the loop themselves.
+    this.timer = setTimeout(() => this.tick(), TICK_MS);
+  }
+
+  /** Settings stay in the kernel. Resolves once the API writes under way are done. */
+  async stop(): Promise<void> {
+    this.running = false;
+    clearTimeout(this.timer);
+    clearTimeout(this.pendingPass);
+    this.cluster.stop();
+    this.cgroupWatch.close();
+    await Promise.all([this.publishing, this.events.flush()]);
+  }
+
+  /** A pass that trusts nothing it has cached, for a command that is waiting. */
+  freshPass(): Report | undefined {
+    this.reconciler.observer.forget();
+    this.pass();
+    return this.report;
+  }
+
+  health(): AgentHealth {
+    const { report, options } = this;
+    return {
+      ...this.totals,
+      unready: this.unreadyReason(),
+      configError: options.config.error,
+      lastPassMs: report?.snapshot.nowMs,
+      watches: this.cluster.health(),
+      cgroupWatchWorks: this.cgroupWatch.error === undefined,
+      apiRequests: Object.fromEntries(options.client.requestCounts),
+      clean: this.isClean(),
+    };
+  }
+
+  private isClean(): boolean {
+    const { config, ownedLines, snapshot } = this.report ?? {};
+    return config?.mode === 'off' && ownedLines === 0 && snapshot?.node !== undefined && !(DISKS_KEY in (snapshot.node.metadata.annotations ?? {}));
+  }
+
+  private unreadyReason(): string | undefined {
+    const { report, options } = this;
+    if (!report) return 'the first pass has not run yet';
+    const blocking = ['pods-unknown', 'node-unknown', ...(options.config.file ? [] : ['config-rejected'])];
+    const problem = hostProblem(report.snapshot) ?? report.findings.find(({ code }) => blocking.includes(code));
+    return problem && `${problem.cause}; ${problem.remedy}`;
+  }
+
+  private wake(): void {
+    if (!this.running || this.pendingPass) return;
+    const { node, pods } = this.cluster.health();
+    if (!this.report && !(node.synced && pods.synced)) return;
+    this.pendingPass = setTimeout(() => this.pass(), Math.max(0, this.lastPassEndedMs + MIN_GAP_MS - performance.now()));
+  }
+
+  private tick(): void {
+    const { report, sharedDisks } = this;
+    const due = performance.now() - this.lastPassEndedMs > RESYNC_MS - TICK_MS / 2 || this.cgroupWatch.error !== undefined;
+    if (due || !report || (sharedDisks.length > 0 && this.reconciler.observer.busyPodsChanged(report.snapshot, sharedDisks, Date.now()))) this.pass();
+    else this.schedule();
+  }
+
+  private schedule(): void {
+    clearTimeout(this.timer);
+    const watchful = this.sharedDisks.length > 0 || this.cgroupWatch.error !== undefined;
+    if (this.running) this.timer = setTimeout(() => this.tick(), watchful ? TICK_MS : RESYNC_MS);
+  }
+
+  private pass(): void {
+    clearTimeout(this.pendingPass);
+    this.pendingPass = undefined;
+    const startedMs = performance.now();
+    try {
+      this.act(this.cluster.view());
+    } catch (error) {
+      this.totals.failedPasses++;
+      this.options.log.error({ err: error }, 'a pass failed; settings stay as they are');
+    }
+    this.lastPassEndedMs = performance.now();
+    this.totals.passes++;
+    this.totals.passSeconds += (this.lastPassEndedMs - startedMs) / 1000;
+    this.schedule();
+  }
+
+  private act(view: ClusterView): void {
+    const { config, log } = this.options;
+    if (config.refresh() && config.error === undefined) log.info({ path: config.path }, 'reloaded the config');
+    const report = this.reconciler.pass({ view, configFile: config.file, configError: config.error, nowMs: Date.now() });
+    report.findings.push(...this.ownFindings());
+    this.report = report;
+    this.totals.kernelWrites += report.changes.length;
+    const shared = report.plan.settings.filter(({ kind, withheld }) => kind === 'slice-weight' && !withheld);
+    this.sharedDisks = [...new Set(shared.map(({ device }) => device))];
+
+    this.announcer.announce(report);
+    if (this.isClean() && !this.wasClean) log.info('this node is clean: nothing that ioqos wrote is left');
+    this.wasClean = this.isClean();
+    if (this.running) this.watchCgroups(report);
+    const wanted = wantedAnnotations(report);
+    if (wanted && view.node) this.publishing ??= this.publisher.publish(view.node, wanted).finally(() => (this.publishing = undefined));
+  }
+
+  private watchCgroups({ snapshot, plan }: Report): void {
+    const parents = snapshot.trees.flatMap(({ cgroup, slices }) => [cgroup, ...Object.values(slices)]);
+    // A restarted container has a new cgroup, which does not inherit the priority.
+    const prioritised = new Set(plan.settings.filter(({ kind }) => kind === 'priority').map(({ podUid }) => podUid));
+    const pods = snapshot.pods.filter(({ uid }) => prioritised.has(uid)).map(({ cgroup }) => cgroup);
+    this.cgroupWatch.follow([...parents, ...pods].map((cgroup) => this.options.host.locate(CGROUP_ROOT + cgroup)), snapshot.nowMs);
+  }
+
+  private ownFindings(): Finding[] {
+    const findings: Finding[] = [];
+    const warn = (code: string, cause: string, remedy: string): number => findings.push({ severity: 'warning', code, cause, remedy });
+    const { synced, connected, errors } = this.cluster.health().pods;
+    if (synced && !connected && errors > 0) {
+      warn('api-unreachable', 'the pod watch is down, so new pods get no settings; known pods keep theirs', 'check the connection to the API server');
+    }
+    if (this.cgroupWatch.error !== undefined) {
+      const cause = `cgroups cannot be watched (${this.cgroupWatch.error}), so they are polled every second`;
+      warn('inotify-failed', cause, 'raise fs.inotify.max_user_watches and fs.inotify.max_user_instances');
+    }
+    if (this.publisher.error !== undefined) {
+      warn('publish-failed', `the Node's annotations cannot be updated: ${this.publisher.error}`, "check the agent's right to patch its Node");
+    }
+    return findings;
+  }
+}

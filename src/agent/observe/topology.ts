@@ -1,0 +1,55 @@
+import { readStorage, type Backing, type Storage } from '../../host/backing.js';
+import { cgroupSupport, findKubepods, type CgroupSupport } from '../../host/cgroups.js';
+import type { HostFs } from '../../host/fs.js';
+import { HOST_MOUNTINFO, OWN_MOUNTINFO, parseMountinfo, type Mount } from '../../host/mountinfo.js';
+import { indexVolumeMounts, volumeBacking } from '../../host/pod-volumes.js';
+import { findRootFolders, type RootFolder } from '../../host/root-folders.js';
+import type { Volume } from '../../lib/objects.js';
+
+/** A change of IO scheduler shows in neither of the two files that are checked in every pass. */
+const MAX_AGE_MS = 30_000;
+
+/** The parts of a node that seldom change, read once and kept until its mounts or devices do. */
+export class Topology {
+  readonly storage: Storage;
+  readonly cgroups: CgroupSupport;
+  readonly kubepods: string[];
+  private readonly volumeMounts: Map<string, Mount>;
+  private readonly backings = new Map<string, { volume: Volume; backing: Backing | undefined }>();
+  private folders: { paths: readonly string[] | undefined; found: RootFolder[] } | undefined;
+
+  private constructor(
+    private readonly fs: HostFs,
+    private readonly seen: { mountinfo: string; partitions: string | undefined; atMs: number },
+  ) {
+    this.storage = readStorage(fs, seen.mountinfo);
+    this.cgroups = cgroupSupport(fs);
+    this.kubepods = this.cgroups === 'v1' ? [] : findKubepods(fs);
+    this.volumeMounts = indexVolumeMounts(this.storage.mounts);
+  }
+
+  /** `previous` itself while it still holds. */
+  static current(fs: HostFs, nowMs: number, previous: Topology | undefined): Topology {
+    const seen = { mountinfo: fs.read(HOST_MOUNTINFO) ?? '', partitions: fs.read('/proc/partitions'), atMs: nowMs };
+    const holds =
+      previous?.seen.mountinfo === seen.mountinfo &&
+      previous.seen.partitions === seen.partitions &&
+      previous.kubepods.length > 0 &&
+      Math.abs(nowMs - previous.seen.atMs) < MAX_AGE_MS;
+    return holds ? previous : new Topology(fs, seen);
+  }
+
+  rootFolders(paths: readonly string[] | undefined): RootFolder[] {
+    if (!this.folders || this.folders.paths !== paths) {
+      this.folders = { paths, found: findRootFolders(this.storage, parseMountinfo(this.fs.read(OWN_MOUNTINFO) ?? ''), paths) };
+    }
+    return this.folders.found;
+  }
+
+  backing(podUid: string, volume: Volume): Backing | undefined {
+    const key = `${podUid}/${volume.metadata.name ?? ''}`;
+    let known = this.backings.get(key);
+    if (known?.volume !== volume) this.backings.set(key, (known = { volume, backing: volumeBacking(this.storage, volume, this.volumeMounts.get(key)) }));
+    return known.backing;
+  }
+}
