@@ -1,0 +1,54 @@
+import { Failure, messageOf } from '../input/errors.js';
+import { quoteValue } from '../lib/claim-annotations.js';
+import type { VolumeGroup } from './lvm-report.js';
+import type { Lvm } from './lvm.js';
+import { ownVolumes, type OwnVolume } from './ownership.js';
+
+/** The volume groups that the config lists, as LVM last reported them. No other name ever reaches LVM. */
+export class Groups {
+  private readonly readable = new Map<string, VolumeGroup>();
+  /** Why each of the rest cannot be used. */
+  readonly problems = new Map<string, string>();
+
+  private constructor(
+    private readonly lvm: Lvm,
+    private readonly nodeName: string,
+  ) {}
+
+  static async read(lvm: Lvm, nodeName: string, names: string[]): Promise<Groups> {
+    const groups = new Groups(lvm, nodeName);
+    for (const name of new Set(names)) await groups.refresh(name);
+    return groups;
+  }
+
+  get all(): VolumeGroup[] {
+    return [...this.readable.values()];
+  }
+
+  get ownVolumes(): OwnVolume[] {
+    return this.all.flatMap((group) => ownVolumes(group, this.nodeName));
+  }
+
+  /** Throws for a group that is not listed or cannot be used. */
+  named(name: string): VolumeGroup {
+    const group = this.readable.get(name);
+    if (group) return group;
+    const unlisted = `volume group ${quoteValue(name)} is not in provisioner.volumeGroups of the ioqos config; add it there`;
+    throw new Failure(this.problems.get(name) ?? unlisted);
+  }
+
+  /** Makes a change to a group and reads it again, also after a failure that may have left the change half made. */
+  async change(name: string, work: () => Promise<void>): Promise<void> {
+    this.named(name);
+    await work().finally(() => this.refresh(name));
+  }
+
+  private async refresh(name: string): Promise<void> {
+    try {
+      this.readable.set(name, await this.lvm.read(name));
+    } catch (error) {
+      this.readable.delete(name);
+      this.problems.set(name, `volume group ${name} cannot be used: ${messageOf(error)}`);
+    }
+  }
+}

@@ -1,0 +1,195 @@
+import type { Config } from '../config/resolve.js';
+import type { BlockDevice } from '../host/block-devices.js';
+import { Failure, InputError, messageOf } from '../input/errors.js';
+import type { Claim, KubeNode, StorageClass, Volume } from '../lib/objects.js';
+import { formatBytes, quantityBytes } from '../lib/quantity.js';
+import { parseNodeAnnotations, SPACE_ANNOTATION, spaceAnnotation } from '../lib/scheduling/index.js';
+import type { Logger } from '../log.js';
+import { VOLUME_GROUP_ANNOTATION } from '../scheduler/local-volume.js';
+import type { ProvisionerCluster } from './cluster.js';
+import type { Groups } from './groups.js';
+import type { Lvm } from './lvm.js';
+import { readOrder, type Order } from './order.js';
+import { draftName, isDeletedButKept, isDueForRemoval, isOwnObject, ownerTag, standsFor, volumeName, volumeToRemove, type OwnVolume } from './ownership.js';
+import { bytesOf, disksBehind, place } from './placement.js';
+import { volumeObject } from './volume-object.js';
+import type { Zeroing } from './zeroing.js';
+
+export interface PassInput {
+  cluster: ProvisionerCluster;
+  lvm: Lvm;
+  zeroing: Zeroing;
+  log: Logger;
+  config: Config;
+  node: KubeNode;
+  devices: BlockDevice[];
+  groups: Groups;
+}
+
+const CLAIM = 'PersistentVolumeClaim';
+
+/** One round of work, from what LVM and the API say now. It is safe to stop anywhere, and to repeat. */
+export class Pass {
+  /** What failed, and is worth another try soon. */
+  readonly failures: string[] = [];
+  /** What waits for a person. */
+  readonly notices: string[] = [];
+
+  constructor(private readonly input: PassInput) {}
+
+  async run(): Promise<this> {
+    const { cluster, groups, zeroing } = this.input;
+    const { waiting } = cluster;
+    const wanted = new Set(waiting.map(({ claim }) => claim.metadata.uid));
+    await zeroing.keepOnly(groups.ownVolumes.filter(({ draft, claimUid }) => draft && wanted.has(claimUid)));
+    // Removals come first, so that their space serves the claims below.
+    for (const object of this.objects) await this.attempt(object.metadata.name, () => this.retire(object));
+    for (const { claimUid, name } of groups.ownVolumes) if (!wanted.has(claimUid)) await this.attempt(name, () => this.settle(name));
+    for (const { claim, storageClass } of waiting) await this.attempt(claim.metadata.name, () => this.serve(claim, storageClass));
+    await this.attempt('the Node', () => this.publish());
+    this.notices.push(...groups.problems.values());
+    return this;
+  }
+
+  private get objects(): Volume[] {
+    return this.input.cluster.volumes.filter((object) => isOwnObject(object, this.input.cluster.nodeName));
+  }
+
+  private objectOf(volume: OwnVolume): Volume | undefined {
+    return this.objects.find((object) => standsFor(object, volume));
+  }
+
+  /** A retained volume may have been bound to another claim since it was made. */
+  private claimOf(volume: OwnVolume): Claim | undefined {
+    return this.input.cluster.claim(this.objectOf(volume)?.spec?.claimRef?.uid ?? volume.claimUid);
+  }
+
+  private async attempt(subject: string | undefined, work: () => Promise<void>): Promise<void> {
+    await work().catch((error) => this.failures.push(`${subject}: ${messageOf(error)}`));
+  }
+
+  private async remove(volume: OwnVolume, why: string): Promise<void> {
+    const { groups, lvm, log } = this.input;
+    await groups.change(volume.group, () => lvm.remove(volume));
+    log.info({ group: volume.group, volume: volume.name, why }, 'removed a logical volume');
+  }
+
+  private async retire(heard: Volume): Promise<void> {
+    const { cluster, groups } = this.input;
+    if (!isDueForRemoval(heard) && !isDeletedButKept(heard)) return;
+    // Its policy may have just been changed, to save the data.
+    const object = await cluster.currentVolume(heard.metadata.name);
+    if (!object || !isOwnObject(object, cluster.nodeName)) return;
+    if (isDeletedButKept(object)) return cluster.dropFinalizer(object);
+    if (!isDueForRemoval(object)) return;
+    try {
+      const volume = volumeToRemove(object, groups.named(object.metadata.annotations?.[VOLUME_GROUP_ANNOTATION] ?? ''), cluster.nodeName);
+      if (typeof volume === 'string') throw new Failure(volume);
+      if (volume) await this.remove(volume, 'its PersistentVolume is Released, with the Delete policy');
+    } catch (error) {
+      await cluster.tell('PersistentVolume', object, { reason: 'VolumeFailedDelete', message: messageOf(error) });
+      throw error;
+    }
+    await cluster.dropFinalizer(object);
+    await cluster.deleteVolume(object);
+  }
+
+  /** Looks after a logical volume that no claim is waiting for. */
+  private async settle(name: string): Promise<void> {
+    const { cluster, groups } = this.input;
+    const volume = groups.ownVolumes.find((each) => each.name === name);
+    if (!volume) return;
+    const object = volume.draft ? await cluster.currentVolume(volumeName(volume.claimUid)) : this.objectOf(volume);
+    if (object && standsFor(object, volume)) {
+      if (!isDueForRemoval(object)) await this.handOver(volume);
+      await this.refuseResize(volume);
+    } else if (volume.draft && volume.plain) {
+      await this.remove(volume, 'its claim went before it was handed over');
+    } else if (!cluster.claim(volume.claimUid)) {
+      this.notices.push(`${volume.group}/${name} has no PersistentVolume and is kept; remove it with lvremove once its data is not needed`);
+    }
+  }
+
+  private async refuseResize(volume: OwnVolume): Promise<void> {
+    const claim = this.claimOf(volume);
+    if (!claim || (quantityBytes(claim.spec?.resources?.requests?.storage) ?? 0) <= volume.sizeBytes) return;
+    const message = `resizing is not supported, so the volume stays at ${formatBytes(volume.sizeBytes)}; copy the data to a larger claim`;
+    await this.input.cluster.tell(CLAIM, claim, { reason: 'VolumeResizeFailed', message });
+  }
+
+  /** Makes the path in the volume's PersistentVolume exist. */
+  private async handOver(volume: OwnVolume): Promise<void> {
+    const { groups, lvm, log } = this.input;
+    if (!volume.draft) return lvm.activate(volume);
+    const name = volumeName(volume.claimUid);
+    await groups.change(volume.group, async () => {
+      await lvm.rename(volume, name);
+      await lvm.activate({ ...volume, name, active: false });
+    });
+    log.info({ group: volume.group, volume: name }, 'handed over a logical volume');
+  }
+
+  private async serve(claim: Claim, storageClass: StorageClass): Promise<void> {
+    const { cluster } = this.input;
+    try {
+      await this.provision(readOrder(claim, storageClass));
+    } catch (error) {
+      // An API error says nothing against this node, so the claim stays and is tried again.
+      if (!(error instanceof InputError || error instanceof Failure)) throw error;
+      // No node can mend bad input. Another node may have what this one lacks.
+      const elsewhere = error instanceof Failure;
+      const message = elsewhere ? `on node ${cluster.nodeName}, ${error.message}` : error.message;
+      await cluster.tell(CLAIM, claim, { reason: 'ProvisioningFailed', message });
+      if (elsewhere) await cluster.handBack(claim);
+    }
+  }
+
+  private async provision(order: Order): Promise<void> {
+    const { cluster, groups, zeroing, node, devices } = this.input;
+    const uid = order.claim.metadata.uid ?? '';
+    const find = (): OwnVolume | undefined => groups.ownVolumes.find(({ claimUid }) => claimUid === uid);
+    const existing = await cluster.currentVolume(volumeName(uid));
+    if (!existing && !find()) await this.createDraft(order, uid);
+    const volume = find();
+    if (!volume) return;
+    if (existing && !standsFor(existing, volume)) return;
+    if (!existing) {
+      if (volume.draft && !zeroing.isDone(volume)) return;
+      await cluster.createVolume(volumeObject(order, volume, node, disksBehind(devices, volume.ranges)));
+    }
+    // The claim is as good as bound, so a failure here must not send it to another node.
+    await this.attempt(volume.name, () => this.handOver(volume));
+  }
+
+  private async createDraft(order: Order, uid: string): Promise<void> {
+    const { cluster, groups, lvm, log, config, node, devices } = this.input;
+    const group = groups.named(order.group);
+    const published = parseNodeAnnotations(node.metadata.annotations, config.volumes.annotationPrefix).disks ?? [];
+    const volumes = groups.ownVolumes.flatMap((volume) => {
+      const claim = this.claimOf(volume);
+      return claim ? [{ claim, ranges: volume.ranges }] : [];
+    });
+    const placement = place(order, group, { config, devices, published, volumes });
+    if (!placement) {
+      const sizes = `has ${formatBytes(bytesOf(group.free, group))} free and the claim needs ${formatBytes(order.sizeBytes)}`;
+      throw new Failure(`volume group ${group.name} ${sizes}; ask for less, free some space or add a disk`);
+    }
+    const name = draftName(uid);
+    await groups.change(group.name, () => lvm.create({ group: group.name, name }, ownerTag(cluster.nodeName), placement.ranges));
+    const { algorithm, step, reason, disks } = placement.choice;
+    log.info({ group: group.name, volume: name, ...placement.choice }, 'created a logical volume');
+    const message = `zeroing a volume on ${disks.map((disk) => disk.name).join(' and ')} of node ${cluster.nodeName} (${algorithm} step ${step}: ${reason})`;
+    await cluster.tell(CLAIM, order.claim, { type: 'Normal', reason: 'Provisioning', message });
+  }
+
+  /** The scheduler subtracts the volumes that it sees in the API. Space that anything else holds is left out. */
+  private async publish(): Promise<void> {
+    const { cluster, groups, config } = this.input;
+    const visible = groups.ownVolumes.filter((volume) => this.objectOf(volume) ?? cluster.claim(volume.claimUid));
+    const totals = groups.all.map((group) => ({
+      name: group.name,
+      totalBytes: visible.reduce((sum, volume) => sum + (volume.group === group.name ? volume.sizeBytes : 0), bytesOf(group.free, group)),
+    }));
+    await cluster.publishSpace(config.mode === 'off' ? undefined : spaceAnnotation(totals)[SPACE_ANNOTATION]);
+  }
+}

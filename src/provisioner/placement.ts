@@ -1,0 +1,93 @@
+import { diskEntry, namespacePolicy, type Config } from '../config/resolve.js';
+import { deviceNumbered, rawDisksBeneath, type BlockDevice } from '../host/block-devices.js';
+import { baselineCapacity } from '../lib/capacity.js';
+import { parseClaimAnnotations } from '../lib/claim-annotations.js';
+import { minIo, NO_IO } from '../lib/io.js';
+import type { Claim } from '../lib/objects.js';
+import { totalRequest, type IoRequest } from '../lib/request.js';
+import { chooseDisks, withVolume, type DiskChoice, type LoadedDisk, type NodeDisk } from '../lib/scheduling/index.js';
+import type { ExtentRange, VolumeGroup } from './lvm-report.js';
+import type { Order } from './order.js';
+
+/** A node's disks and what already draws on them. */
+export interface Layout {
+  config: Config;
+  devices: BlockDevice[];
+  /** As the agent publishes them; empty without it. */
+  published: NodeDisk[];
+  /** The provisioner's volumes in every group, since groups can share a disk. */
+  volumes: { claim: Claim; ranges: ExtentRange[] }[];
+}
+
+export interface Placement {
+  choice: DiskChoice;
+  ranges: ExtentRange[];
+}
+
+function rawDisks(devices: BlockDevice[], range: ExtentRange): BlockDevice[] {
+  const device = deviceNumbered(devices, range.device);
+  return device ? rawDisksBeneath(devices, [device]) : [];
+}
+
+export function disksBehind(devices: BlockDevice[], ranges: ExtentRange[]): string[] {
+  return [...new Set(ranges.flatMap((range) => rawDisks(devices, range).map(({ name }) => name)))].sort();
+}
+
+export const bytesOf = (ranges: ExtentRange[], group: VolumeGroup): number => ranges.reduce((sum, { count }) => sum + count, 0) * group.extentBytes;
+
+function requestOf({ metadata }: Claim, config: Config): IoRequest | undefined {
+  const { request } = parseClaimAnnotations(metadata.annotations, config.volumes);
+  if (!request) return undefined;
+  const total = totalRequest(request);
+  const allowed = minIo(total, namespacePolicy(config, metadata.namespace ?? '').maxRequest);
+  return allowed.iops === total.iops && allowed.throughputBytes === total.throughputBytes ? request : { read: allowed, write: NO_IO };
+}
+
+function idleDisk(device: BlockDevice, { config, published }: Layout): LoadedDisk {
+  const entry = diskEntry(config, device);
+  const kind = entry?.kind ?? device.kind;
+  const own: NodeDisk = { name: device.name, kind, sizeBytes: device.sizeBytes, root: false, source: entry?.capacity ? 'config' : 'estimate' };
+  const disk = published.find(({ name }) => name === device.name) ?? own;
+  const baseline = baselineCapacity(disk.kind);
+  const configured = { iops: entry?.capacity?.iops ?? baseline.iops, throughputBytes: entry?.capacity?.throughput ?? baseline.throughputBytes };
+  return { ...disk, capacity: disk.capacity ?? configured, usedBytes: 0, usedIo: NO_IO, weightSum: 0 };
+}
+
+/** Each raw disk with its volumes' IO. Space is LVM's to say. */
+function loadedDisks(layout: Layout): LoadedDisk[] {
+  const { config, devices, volumes } = layout;
+  return volumes.reduce(
+    (disks, { claim, ranges }) => {
+      const parts = disksBehind(devices, ranges).map((name) => ({ name, bytes: 0 }));
+      return withVolume(disks, parts, requestOf(claim, config), config.volumes.weightReference);
+    },
+    devices.map((device) => idleDisk(device, layout)),
+  );
+}
+
+function takeExtents(free: ExtentRange[], wanted: number): ExtentRange[] {
+  const whole = free.find(({ count }) => count >= wanted);
+  return (whole ? [whole] : free).flatMap((range) => {
+    const count = Math.min(range.count, wanted);
+    wanted -= count;
+    return count > 0 ? [{ ...range, count }] : [];
+  });
+}
+
+/** The exact extents for a new volume, or undefined when the group lacks the space. */
+export function place(order: Pick<Order, 'claim' | 'algorithm' | 'sizeBytes'>, group: VolumeGroup, layout: Layout): Placement | undefined {
+  const { config, devices } = layout;
+  const loaded = loadedDisks(layout);
+  // Partitions of one disk are one candidate. So is a RAID array, which counts as its busiest member.
+  const nameOf = (range: ExtentRange): string => disksBehind(devices, [range]).join(',');
+  const freeOn = (name: string): ExtentRange[] => group.free.filter((range) => nameOf(range) === name);
+  const candidates = [...new Set(group.free.map(nameOf))].flatMap((name) => {
+    const members = loaded.filter((disk) => name.split(',').includes(disk.name)).sort((a, b) => b.weightSum - a.weightSum);
+    return members[0] ? [{ ...members[0], name, root: members.some(({ root }) => root), sizeBytes: bytesOf(freeOn(name), group) }] : [];
+  });
+
+  const need = { sizeBytes: Math.ceil(order.sizeBytes / group.extentBytes) * group.extentBytes, request: requestOf(order.claim, config) };
+  const { reserve, penalty } = config.rootDisk;
+  const choice = chooseDisks(candidates, need, { algorithm: order.algorithm, reserve, penalty, weightReference: config.volumes.weightReference });
+  return choice && { choice, ranges: choice.disks.flatMap(({ name, bytes }) => takeExtents(freeOn(name), bytes / group.extentBytes)) };
+}
