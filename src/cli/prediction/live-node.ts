@@ -13,8 +13,12 @@ export interface LiveNode {
 }
 
 /** This node, or a recorded one. `offlineFlags` is what to pass instead on a machine that is not a node. */
-export async function readLiveNode(_options: NodeOptions, offlineFlags: string): Promise<LiveNode> {
-  throw new InputError(`this machine runs no pods; run this on a node, or pass ${offlineFlags}`);
+export async function readLiveNode(options: NodeOptions, offlineFlags: string): Promise<LiveNode> {
+  const source = await (await import('../node-source.js')).openNode(options);
+  const { snapshot } = source.report;
+  if (snapshot.trees.length === 0) throw new InputError(`no kubelet's cgroups are here; run this on a node with cgroup v2, or pass ${offlineFlags}`);
+  const client = await source.client();
+  return { fs: source.fs, snapshot, kubelet: client && snapshot.node && { client, node: snapshot.node, env: process.env } };
 }
 
 /** The cgroup of each unfinished pod. */

@@ -111,6 +111,8 @@ export function admitPod(pod: Pod, { limitRanges = [], priorityClasses = [], run
   for (const range of limitRanges) {
     if ((range.metadata.namespace || 'default') === (pod.metadata.namespace || 'default')) spec = applyLimitRange(spec, range, notes);
   }
+  // Defaulting runs again after admission, so a pod-level request that is still missing takes what a LimitRange gave.
+  spec = applyApiDefaults(spec);
   const runtime = spec.runtimeClassName ? runtimeClasses.find(({ metadata }) => metadata.name === spec.runtimeClassName) : undefined;
   const overhead = spec.overhead ?? runtime?.overhead?.podFixed;
   return { pod: { ...pod, spec: { ...spec, overhead, priority: resolvePriority(spec, priorityClasses) } }, notes };
