@@ -1,10 +1,54 @@
 import type { CollectorSources, Scrape } from './collector.js';
+import { writeDisks } from './disks.js';
+import { Exposition, labelText } from './exposition.js';
+import { HealthMetrics } from './health.js';
+import { labelNode, type LabelledNode } from './labels.js';
+import { PodIo } from './pod-io.js';
+import { predictionCollector } from './prediction.js';
+import { writeSettings } from './settings.js';
 
 export interface Exporter {
   contentType: string;
   render(scrape: Scrape): Promise<string>;
 }
 
-export function createExporter(_sources: CollectorSources): Exporter {
-  return { contentType: 'text/plain; version=0.0.4; charset=utf-8', render: async () => '' };
+type Part = (out: Exposition, node: LabelledNode, scrape: Scrape) => void;
+
+export function createExporter(sources: CollectorSources): Exporter {
+  const { fs, log } = sources;
+  const [health, podIo, predict] = [new HealthMetrics(), new PodIo(fs), predictionCollector(sources)];
+  const parts: Record<string, Part> = {
+    disks: (out, node) => writeDisks(out, node, fs),
+    pods: (out, node) => podIo.write(out, node),
+    settings: writeSettings,
+    prediction: (out, _, scrape) => predict(scrape).forEach((family) => out.include(family)),
+  };
+  const failing = new Set<string>();
+  let labelled: LabelledNode | undefined;
+
+  /** A part that throws loses its own families and nothing else. It is logged when it starts to fail. */
+  function renderPart(name: string, part: Part, node: LabelledNode, scrape: Scrape): string {
+    try {
+      const out = new Exposition();
+      part(out, node, scrape);
+      failing.delete(name);
+      return out.text();
+    } catch (error) {
+      if (!failing.has(name)) log.error({ err: error, collector: name }, 'a collector failed, and its metrics are left out');
+      failing.add(name);
+      return '';
+    }
+  }
+
+  function renderNode(scrape: Scrape): string {
+    if (!scrape.report) return '';
+    const node = (labelled = labelNode(scrape.report, labelled));
+    const texts = Object.entries(parts).map(([name, part]) => renderPart(name, part, node, scrape));
+    const out = new Exposition();
+    const up = out.family('ioqos_collector_up', '0 when a collector failed in this scrape, and its metrics are missing.');
+    for (const collector in parts) up(labelText({ collector }), Number(!failing.has(collector)));
+    return texts.join('') + out.text();
+  }
+
+  return { contentType: health.contentType, render: async (scrape) => (await health.render(scrape)) + renderNode(scrape) };
 }

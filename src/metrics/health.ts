@@ -1,0 +1,85 @@
+import { Counter, Gauge, Registry } from 'prom-client';
+import packageJson from '../../package.json' with { type: 'json' };
+import type { WatchHealth } from '../cluster/watch.js';
+import { MODES } from '../config/schema.js';
+import type { Scrape } from './collector.js';
+
+const MAX_MESSAGE_LENGTH = 400;
+
+type Reading = number | boolean | undefined;
+
+interface Definition {
+  name: string;
+  help: string;
+  label?: string;
+  /** With a label, a reading for each of its values. */
+  read(scrape: Scrape): Reading | Record<string, Reading>;
+}
+
+function oneLine(message: string): string {
+  const text = message.replaceAll('\n', ' | ').replace(/\p{Cc}/gu, '\ufffd');
+  return text.length > MAX_MESSAGE_LENGTH ? `${text.slice(0, MAX_MESSAGE_LENGTH - 3)}...` : text;
+}
+
+const perWatch = (read: (watch: WatchHealth) => Reading) => ({ health }: Scrape): Record<string, Reading> =>
+  Object.fromEntries(Object.entries(health.watches).map(([resource, watch]) => [resource, read(watch)]));
+
+function cpuSeconds(): number {
+  const { user, system } = process.cpuUsage();
+  return (user + system) / 1e6;
+}
+
+const DEFINITIONS: Definition[] = [
+  { name: 'build_info', help: 'The version of the agent; always 1.', label: 'version', read: () => ({ [packageJson.version]: 1 }) },
+  { name: 'ready', help: '1 while /readyz answers 200.', read: ({ health }) => health.unready === undefined },
+  { name: 'clean', help: '1 once the mode is off and nothing that ioqos wrote is left.', read: ({ health }) => health.clean },
+  {
+    name: 'mode',
+    help: "1 for this node's mode, and 0 for the others. All are 0 without a good config.",
+    label: 'mode',
+    read: ({ report }) => Object.fromEntries(MODES.map((mode) => [mode, report?.config?.mode === mode])),
+  },
+  { name: 'config_rejected', help: '1 while the config file is rejected.', read: ({ health }) => health.configError !== undefined },
+  {
+    name: 'config_error_info',
+    help: 'Why the config file is rejected, and the remedy; always 1.',
+    label: 'message',
+    read: ({ health }) => (health.configError === undefined ? {} : { [oneLine(health.configError)]: 1 }),
+  },
+  { name: 'pods', help: 'Pod cgroups on the node.', read: ({ report }) => report?.snapshot.pods.length },
+  { name: 'owned_lines', help: 'Lines in the kernel that ioqos wrote and would undo.', read: ({ report }) => report?.ownedLines },
+  { name: 'kernel_writes_total', help: 'Writes to control files. A pass with nothing to change makes none.', read: ({ health }) => health.kernelWrites },
+  { name: 'passes_total', help: 'Passes of the loop, failed ones included.', read: ({ health }) => health.passes },
+  { name: 'failed_passes_total', help: 'Passes that ended in an error.', read: ({ health }) => health.failedPasses },
+  { name: 'pass_seconds_total', help: 'Time spent in passes.', read: ({ health }) => health.passSeconds },
+  { name: 'last_pass_timestamp_seconds', help: 'When the last good pass began; 0 before the first.', read: ({ health }) => (health.lastPassMs ?? 0) / 1000 },
+  { name: 'watch_connected', help: '1 while the watch is connected to the API server.', label: 'resource', read: perWatch(({ connected }) => connected) },
+  { name: 'watch_synced', help: '1 once the watch has had a complete list.', label: 'resource', read: perWatch(({ synced }) => synced) },
+  { name: 'watch_errors_total', help: 'Failed lists and watches.', label: 'resource', read: perWatch(({ errors }) => errors) },
+  { name: 'cgroup_watch_up', help: '0 while inotify fails, and cgroups are polled instead.', read: ({ health }) => health.cgroupWatchWorks },
+  { name: 'api_requests_total', help: 'Requests sent to the API server.', label: 'verb', read: ({ health }) => health.apiRequests },
+  // prom-client's default metrics would also start a timer that wakes the process a hundred times a second.
+  { name: 'process_cpu_seconds_total', help: 'CPU time used by the agent.', read: cpuSeconds },
+  { name: 'process_resident_memory_bytes', help: 'Memory held by the agent.', read: () => process.memoryUsage.rss() },
+  { name: 'process_start_time_seconds', help: 'When the agent started.', read: () => Math.round(performance.timeOrigin / 1000) },
+];
+
+/** The agent's own series, whose number is fixed. */
+export class HealthMetrics {
+  private readonly registry = new Registry();
+  readonly contentType: string = this.registry.contentType;
+  private readonly metrics = DEFINITIONS.map(({ name, help, label, read }) => {
+    const options = { name: `ioqos_${name}`, help, labelNames: label ? [label] : [], registers: [this.registry] };
+    return { label, read, metric: name.endsWith('_total') ? new Counter(options) : new Gauge(options) };
+  });
+
+  render(scrape: Scrape): Promise<string> {
+    for (const { label = '', read, metric } of this.metrics) {
+      metric.reset();
+      const reading = read(scrape);
+      if (typeof reading !== 'object') metric.inc(Number(reading ?? 0));
+      else for (const [value, each] of Object.entries(reading)) metric.inc({ [label]: value }, Number(each));
+    }
+    return this.registry.metrics();
+  }
+}
