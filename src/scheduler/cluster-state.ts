@@ -67,7 +67,6 @@ export class ClusterState {
 
   onClaim(next: Claim | undefined, previous?: Claim): void {
     const key = objectKey(next ?? previous ?? { metadata: {} });
-    const formerVolume = previous && this.storage.volumeOf(previous);
     this.storage.setClaim(key, next);
 
     const formerNode = selectedNodeOf(previous);
@@ -76,16 +75,15 @@ export class ClusterState {
       this.refusals.set(key, (this.refusals.get(key) ?? new Map<string, number>()).set(formerNode, this.nowMs() + REFUSAL_MS));
     }
     this.placeClaim(key);
-    for (const volume of [formerVolume, next && this.storage.volumeOf(next)]) if (volume) this.placeVolume(volume);
+    for (const volume of new Set([previous, next].flatMap((claim) => this.storage.volumesNear(claim)))) this.placeVolume(volume);
   }
 
   onVolume(next: Volume | undefined, previous?: Volume): void {
     const name = (next ?? previous)?.metadata.name ?? '';
-    const formerClaim = previous && this.storage.claimOf(previous);
     this.storage.setVolume(name, next);
     if (next) this.placeVolume(next);
     else this.ledger.volumes.remove(name);
-    for (const claim of [formerClaim, next && this.storage.claimOf(next)]) if (claim) this.placeClaim(objectKey(claim));
+    for (const claim of new Set([previous, next].flatMap((volume) => this.storage.claimsNear(volume)))) this.placeClaim(objectKey(claim));
   }
 
   onStorageClass(next: StorageClass | undefined, previous?: StorageClass): void {

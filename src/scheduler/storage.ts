@@ -42,14 +42,25 @@ export class Storage {
     return this.volumesByHostname.in(hostname);
   }
 
-  volumeOf(claim: Claim): Volume | undefined {
+  /** The volumes that the claim names or that name it. A retried provisioning can leave several. */
+  volumesNear(claim: Claim | undefined): Volume[] {
+    if (!claim) return [];
     const named = this.volumes.get(claim.spec?.volumeName ?? '');
-    return (named ? [named] : this.volumesByClaimKey.in(objectKey(claim))).find((volume) => belongTogether(volume, claim));
+    return [...(named ? [named] : []), ...this.volumesByClaimKey.in(objectKey(claim))];
+  }
+
+  claimsNear(volume: Volume | undefined): Claim[] {
+    if (!volume) return [];
+    const named = this.claims.get(claimRefKey(volume) ?? '');
+    return [...(named ? [named] : []), ...this.claimsByVolumeName.in(volume.metadata.name ?? '')];
+  }
+
+  volumeOf(claim: Claim): Volume | undefined {
+    return this.volumesNear(claim).find((volume) => belongTogether(volume, claim));
   }
 
   claimOf(volume: Volume): Claim | undefined {
-    const referenced = this.claims.get(claimRefKey(volume) ?? '');
-    return (referenced ? [referenced] : this.claimsByVolumeName.in(volume.metadata.name ?? '')).find((claim) => belongTogether(volume, claim));
+    return this.claimsNear(volume).find((claim) => belongTogether(volume, claim));
   }
 
   existing(volume: Volume): LocalVolume | undefined {

@@ -4,6 +4,8 @@ import { baselineCapacity, diskAnnotations, GIB, spaceAnnotation } from '../../.
 export const PREFIX = 'csi.volume.example.io';
 export const SELECTED_NODE = 'volume.kubernetes.io/selected-node';
 
+export const pluralOf = (kind) => kind.toLowerCase() + (kind.endsWith('s') ? 'es' : 's');
+
 export const disk = (name, kind, rest = {}) => ({
   name,
   kind,

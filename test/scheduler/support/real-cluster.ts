@@ -6,7 +6,7 @@ import { connect } from '../../../src/cluster/client.js';
 import { Watcher } from '../../../src/cluster/watch.js';
 import { waitFor } from '../../lab/wait.js';
 import { ROOT } from '../../support/cli.js';
-import { SELECTED_NODE, volume } from './objects.js';
+import { pluralOf, SELECTED_NODE, volume } from './objects.js';
 
 const PARALLEL_CALLS = 8;
 
@@ -23,8 +23,7 @@ export function shippedConfigs(url, overrides = {}) {
 }
 
 function collectionOf({ apiVersion, kind, metadata: { namespace } }) {
-  const plural = kind.toLowerCase() + (kind.endsWith('s') ? 'es' : 's');
-  return `${apiVersion === 'v1' ? '/api' : '/apis'}/${apiVersion}${namespace ? `/namespaces/${namespace}` : ''}/${plural}`;
+  return `${apiVersion === 'v1' ? '/api' : '/apis'}/${apiVersion}${namespace ? `/namespaces/${namespace}` : ''}/${pluralOf(kind)}`;
 }
 
 export async function inParallel(items, work) {
@@ -52,10 +51,10 @@ export function realCluster(kubeconfig) {
 
     deletePods: (namespace) => client.call('DELETE', `/api/v1/namespaces/${namespace}/pods`, { query: { gracePeriodSeconds: '0' } }),
 
-    /** Waits until `count` pods of the namespace are bound, and gives their nodes by pod name. */
-    async boundPods(namespace, count) {
-      const query = { fieldSelector: 'spec.nodeName!=' };
-      const watcher = new Watcher(client, { path: `/api/v1/namespaces/${namespace}/pods`, query }).start();
+    /** Waits until `count` pods of the namespace are bound, and gives their nodes by pod name. `onBound` hears of each. */
+    async boundPods(namespace, count, onBound = undefined) {
+      const options = { path: `/api/v1/namespaces/${namespace}/pods`, query: { fieldSelector: 'spec.nodeName!=' } };
+      const watcher = new Watcher(client, { ...options, onChange: (_, previous) => previous ?? onBound?.() }).start();
       await waitFor(`${count} bound pods in ${namespace}`, () => watcher.objects.size >= count, { intervalMs: 50 }).finally(() => watcher.stop());
       return new Map([...watcher.objects.values()].map(({ metadata, spec }) => [metadata.name, spec.nodeName]));
     },

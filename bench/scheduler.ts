@@ -1,0 +1,49 @@
+/** `npm run bench:scheduler [-- cost | throughput]`. It exits 1 when a target is missed. docs/scheduling.md gives the method. */
+import { availableParallelism } from 'node:os';
+import { CLAIM_EVERY } from './scheduler/fleet.js';
+import { measureRequestCost } from './scheduler/request-cost.js';
+import { startFleet } from './scheduler/throughput.js';
+
+const MAX_COST_RATIO = 12;
+const MIN_THROUGHPUT_RATIO = 0.8;
+const NODE_COUNT = 1000;
+const SETTINGS = [
+  { qps: 50, what: "the kube-scheduler's default, as shipped", podCount: 300, pairs: 2 },
+  { qps: 5000, what: 'so that only the CPU limits it', podCount: 1500, pairs: 5 },
+];
+
+function verdict(met: boolean) {
+  if (!met) process.exitCode = 1;
+  return met ? 'met' : 'MISSED';
+}
+
+async function cost() {
+  console.log('Cost of a request, with every node a candidate');
+  const { sizes, cpuRatio, wallRatio } = await measureRequestCost([500, 5000]);
+  for (const { nodes, pods, cpuMs, wallMs, residentMib } of sizes) {
+    console.log(`  ${nodes} nodes, ${pods} pods: ${cpuMs.toFixed(2)} ms of CPU, answered in ${wallMs.toFixed(2)} ms, ${residentMib.toFixed(0)} MiB resident`);
+  }
+  const met = verdict(Math.max(cpuRatio, wallRatio) <= MAX_COST_RATIO);
+  console.log(`  ratio: ${cpuRatio.toFixed(1)} in CPU, ${wallRatio.toFixed(1)} in time (target: at most ${MAX_COST_RATIO}): ${met}`);
+}
+
+async function throughput() {
+  const fleet = await startFleet(NODE_COUNT);
+  const rates = (pair) => `${pair.with.toFixed(1)} pods/s with the extender, ${pair.without.toFixed(1)} without`;
+  for (const setting of SETTINGS) {
+    console.log(`Scheduling ${setting.podCount} pods, 1 in ${CLAIM_EVERY} with a claim, on ${NODE_COUNT} nodes; client QPS ${setting.qps}, ${setting.what}`);
+    const result = await fleet.compare(setting, (pair) => console.log(`    ${rates(pair)}`));
+    const met = verdict(result.ratio >= MIN_THROUGHPUT_RATIO);
+    console.log(`  median: ${rates(result)}; ratio ${result.ratio.toFixed(2)} (target: at least ${MIN_THROUGHPUT_RATIO}): ${met}`);
+  }
+  fleet.stop();
+}
+
+const parts = new Map(Object.entries({ cost, throughput }));
+const chosen = process.argv.length > 2 ? process.argv.slice(2) : [...parts.keys()];
+if (!chosen.every((name) => parts.has(name))) {
+  console.error(`the parts are ${[...parts.keys()].join(' and ')}`);
+  process.exit(2);
+}
+console.log(`Node ${process.versions.node}, ${availableParallelism()} cores`);
+for (const name of chosen) await parts.get(name)();

@@ -1,0 +1,57 @@
+/** Pods bound per second by a real kube-scheduler, with the shipped extender configuration and without an extender. */
+import { startControlPlane } from '../../test/lab/control-plane.js';
+import { startExtender } from '../../test/scheduler/support/extender-process.js';
+import { storageClass } from '../../test/scheduler/support/objects.js';
+import { realCluster, shippedConfigs } from '../../test/scheduler/support/real-cluster.js';
+import { fleetNodes, fleetPod, median } from './fleet.js';
+
+/** The clock runs between these shares of the pods. That leaves out the client's opening burst and the last claims' wait. */
+const WINDOW = [0.35, 0.8];
+
+export async function startFleet(nodeCount) {
+  const plane = await startControlPlane();
+  const cluster = realCluster(plane.kubeconfig);
+  await cluster.createAll([storageClass('local'), ...fleetNodes(nodeCount)]);
+  let runs = 0;
+
+  /** The pods wait before the scheduler starts, so making them takes no CPU from it. */
+  async function podsPerSecond({ qps, podCount }, withExtender) {
+    const namespace = `run-${runs++}`;
+    await cluster.createNamespace(namespace);
+    const arrivals = Array.from({ length: podCount }, (_, index) => fleetPod(index, namespace));
+    await cluster.createAll(arrivals.flatMap(({ claim, pod }) => (claim ? [claim, pod] : [pod])));
+    const extender = withExtender ? await startExtender(plane.kubeconfig) : undefined;
+    const provisioner = cluster.provisionIn(namespace);
+
+    const boundMs = [];
+    const allBound = cluster.boundPods(namespace, podCount, () => boundMs.push(performance.now()));
+    await plane.startScheduler({ ...(extender && shippedConfigs(extender.url).existing), clientConnection: { qps, burst: 2 * qps } });
+    await allBound;
+    await plane.stopScheduler();
+    provisioner.stop();
+    if (extender) {
+      // An ignorable extender that fails looks fast.
+      const scored = await extender.metric('requests_total{verb="prioritize",code="200"}');
+      if (!(scored >= podCount)) throw new Error(`the extender scored only ${scored} of ${podCount} pods`);
+      await extender.stop();
+    }
+    await cluster.deletePods(namespace);
+
+    const [first, last] = WINDOW.map((share) => Math.round(share * podCount));
+    return ((last - first) * 1000) / (boundMs[last] - boundMs[first]);
+  }
+
+  /** The two sides take turns to go first, and each pair gives one ratio, so a drift in the machine's load cancels out. */
+  async function compare(setting, report) {
+    const pairs = [];
+    for (let pair = 0; pair < setting.pairs; pair++) {
+      const rates = { without: 0, with: 0 };
+      for (const side of pair % 2 === 0 ? ['with', 'without'] : ['without', 'with']) rates[side] = await podsPerSecond(setting, side === 'with');
+      pairs.push(rates);
+      report(rates);
+    }
+    const medianOf = (read) => median(pairs.map(read));
+    return { without: medianOf((rates) => rates.without), with: medianOf((rates) => rates.with), ratio: medianOf((rates) => rates.with / rates.without) };
+  }
+  return { compare, stop: plane.stop };
+}
