@@ -53,6 +53,11 @@ export class Field {
     return typeof this.value === 'object' ? this.refuse(`expected text, not ${shown(this.value)}`) : String(this.value);
   }
 
+  oneOf<Name extends string>(names: readonly Name[]): Name | undefined {
+    const text = this.text();
+    return text ? (names.find((name) => name === text) ?? this.refuse(`${shown(text)} is not valid; write one of ${names.join(', ')}`)) : undefined;
+  }
+
   /** Quoted or not. */
   integer(): number | undefined {
     const text = this.text()?.trim().replaceAll('_', '');

@@ -28,7 +28,7 @@ function readContainer(field: Field, warnings: string[]): Container {
   }
   return {
     name: field.at('name').text() ?? field.refuse('this container has no name; give it one'),
-    restartPolicy: field.at('restartPolicy').text(),
+    restartPolicy: field.at('restartPolicy').oneOf(['Always', 'OnFailure', 'Never']),
     resources: readResources(field.at('resources'), warnings),
   };
 }

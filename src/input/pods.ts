@@ -13,7 +13,9 @@ export interface ManifestPod extends AdmittedPod {
 
 function readLimitRangeItem(item: Field): LimitRangeItem {
   const [min, max, defaults, defaultRequest] = ['min', 'max', 'default', 'defaultRequest'].map((key) => item.at(key).resourceList());
-  return { type: item.at('type').text(), min, max, default: defaults, defaultRequest };
+  const type = item.at('type');
+  // A type with a slash is another tool's.
+  return { type: type.text()?.includes('/') ? undefined : type.oneOf(['Container', 'Pod', 'PersistentVolumeClaim']), min, max, default: defaults, defaultRequest };
 }
 
 function ofKind<T>(manifests: readonly Manifest[], kind: string, read: (root: Field, manifest: Manifest) => T): T[] {
@@ -39,10 +41,7 @@ function admissionContext(manifests: readonly Manifest[], namespace: string): Ad
 }
 
 function readStatus(status: Field): Pod['status'] {
-  const recorded = status.at('qosClass');
-  const qosClass = QOS_CLASSES.find((name) => name === recorded.text());
-  if (recorded.text() && !qosClass) recorded.refuse(`expected one of ${QOS_CLASSES.join(', ')}; remove it to have it worked out`);
-  return { qosClass, phase: status.at('phase').text(), startTime: status.at('startTime').text() };
+  return { qosClass: status.at('qosClass').oneOf(QOS_CLASSES), phase: status.at('phase').text(), startTime: status.at('startTime').text() };
 }
 
 /**

@@ -1,3 +1,4 @@
+import { isUtf8 } from 'node:buffer';
 import { closeSync, openSync, readSync } from 'node:fs';
 import { formatBytes, KIB, MIB } from '../lib/quantity.js';
 import { codeOf, InputError, messageOf } from './errors.js';
@@ -9,18 +10,15 @@ export function sourceName(path: string): string {
   return path === '-' ? 'standard input' : path;
 }
 
-/** Decodes UTF-8 or UTF-16, with or without a byte order mark, or else Windows-1252. Line ends become `\n`. */
+/** Decodes UTF-8 or UTF-16, with or without a byte order mark, or else Latin-1. Line ends become `\n`. */
 export function decodeText(bytes: Buffer): string {
   const [first, second] = bytes;
   let text: string;
   if ((first === 0xff && second === 0xfe) || (first && second === 0)) text = bytes.toString('utf16le');
   else if ((first === 0xfe && second === 0xff) || (first === 0 && second)) text = Buffer.from(bytes.subarray(0, bytes.length & ~1)).swap16().toString('utf16le');
-  else {
-    text = bytes.toString('utf8');
-    if (text.includes('\ufffd')) text = bytes.toString('latin1');
-  }
+  else text = bytes.toString(isUtf8(bytes) ? 'utf8' : 'latin1');
   // Files joined with `cat` keep a mark at the start of each part.
-  return text.replace(/^\ufeff+/gm, '').replace(/\r+\n?/g, '\n');
+  return text.replace(/^(\ufeff|ï»¿)+/gm, '').replace(/\r\r?\n|\r/g, '\n');
 }
 
 function readChunk(fd: number, buffer: Buffer): number {

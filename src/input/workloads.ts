@@ -1,3 +1,4 @@
+import { closestWord } from '../lib/spelling.js';
 import { Field } from './fields.js';
 import { manifestName, type Manifest } from './manifests.js';
 
@@ -8,13 +9,20 @@ const TEMPLATE_PATHS = new Map([
   ['CronJob', ['spec', 'jobTemplate', ...TEMPLATE]],
 ]);
 
+const KINDS_READ = [...TEMPLATE_PATHS.keys(), 'LimitRange', 'PriorityClass', 'RuntimeClass', 'PersistentVolumeClaim', 'Node'];
+const BUILT_IN_VERSION = /^((apps|batch|extensions|scheduling\.k8s\.io|node\.k8s\.io)\/)?[^/]*$/;
+
 export function rootField(manifest: Manifest): Field {
   return new Field(manifest.object, manifestName(manifest));
 }
 
 /** The object's kind, unless it is a custom resource, which may share the name of a kind and nothing else. */
-export function builtInKind({ object: { apiVersion, kind } }: Manifest): string | undefined {
-  return /^((apps|batch|extensions|scheduling\.k8s\.io|node\.k8s\.io)\/)?[^/]*$/.test(String(apiVersion)) ? kind : undefined;
+export function builtInKind(manifest: Manifest): string | undefined {
+  const { kind } = manifest.object;
+  if (!BUILT_IN_VERSION.test(rootField(manifest).at('apiVersion').text() ?? '')) return undefined;
+  // Other kinds are skipped, which would hide a mistyped one.
+  const meant = KINDS_READ.includes(kind) ? undefined : closestWord(kind.normalize('NFKC'), KINDS_READ, 1);
+  return meant ? rootField(manifest).at('kind').refuse(`Kubernetes has no such kind; did you mean ${meant}?`) : kind;
 }
 
 /** The pod spec of a Pod, or of a workload's template. Undefined for other kinds. */

@@ -1,4 +1,4 @@
-import { Composer, isAlias, isCollection, isMap, isPair, isScalar, Lexer, LineCounter, Parser, type CST, type Node, type YAMLMap } from 'yaml';
+import { Composer, isAlias, isCollection, isMap, isPair, isScalar, Lexer, LineCounter, Parser, type CST, type Node, type YAMLError, type YAMLMap } from 'yaml';
 import { formatBytes } from '../lib/quantity.js';
 import { InputError, messageOf } from './errors.js';
 import { parseJsonValues } from './json.js';
@@ -25,6 +25,12 @@ interface Extent {
   values: number;
   depth: number;
 }
+
+/** A long text counts as several values, so that aliases cannot multiply its size either. */
+const CHARACTERS_PER_VALUE = 32;
+/** Web pages and chat tools put these in place of spaces, and YAML takes them for letters. */
+const ODD_SPACE = /[\u00a0\u2000-\u200b\u202f\u3000]/;
+const ODD_SPACE_PROBLEM = 'this line has a non-breaking or other special space; replace it with a plain one';
 
 export function isRecord(value: unknown): value is Record<string, unknown> {
   return typeof value === 'object' && value !== null && !Array.isArray(value);
@@ -56,9 +62,10 @@ function checkKeys(map: YAMLMap, reading: Reading): void {
   const seen = new Set<string>();
   for (const { key } of map.items) {
     if (isCollection(key)) throw errorAt(reading, key.range?.[0], 'a key cannot be a mapping or a list; if this is a template, render it first');
-    if (reading.repeatedKeys || !isScalar(key) || typeof key.value === 'symbol') continue;
+    if (!isScalar(key) || typeof key.value === 'symbol') continue;
     const name = String(key.value);
-    if (seen.has(name)) throw errorAt(reading, key.range?.[0], `the key ${JSON.stringify(name)} appears twice; keep one`);
+    if (key.type === 'PLAIN' && ODD_SPACE.test(name)) throw errorAt(reading, key.range?.[0], ODD_SPACE_PROBLEM);
+    if (seen.has(name) && !reading.repeatedKeys) throw errorAt(reading, key.range?.[0], `the key ${JSON.stringify(name)} appears twice; keep one`);
     seen.add(name);
   }
 }
@@ -81,7 +88,7 @@ function prepare(root: unknown, reading: Reading): void {
   function measure(node: unknown): Extent {
     if (isAlias(node)) return measureAlias(node.source, node);
     // An alias met while its anchor is still open contains itself.
-    const extent = { values: 1, depth: Infinity };
+    const extent = { values: 1 + (isScalar(node) ? Math.floor((node.source?.length ?? 0) / CHARACTERS_PER_VALUE) : 0), depth: Infinity };
     if ((isScalar(node) || isCollection(node)) && node.anchor) anchors.set(node.anchor, extent);
     if (isScalar(node) && reading.keepSpelling && typeof node.value === 'number' && String(node.value) !== node.source) node.value = node.source;
     if (isMap(node)) checkKeys(node, reading);
@@ -98,15 +105,20 @@ function prepare(root: unknown, reading: Reading): void {
   measure(root);
 }
 
+/** The parser's message, unless the line shows a likelier cause. */
+function syntaxProblem(text: string, { pos: [offset], message }: YAMLError): string {
+  const [line = ''] = text.slice(text.lastIndexOf('\n', offset) + 1).split('\n', 1);
+  if (line.startsWith('```')) return 'this is a Markdown code fence; remove it and its partner';
+  if (ODD_SPACE.test(line)) return ODD_SPACE_PROBLEM;
+  return `${message.slice(0, 200)}; correct the YAML there${/\{\{[-\s.]/.test(text) ? ', or render it first if it is a template' : ''}`;
+}
+
 function parseYaml(text: string, reading: Reading): unknown[] {
   const values: unknown[] = [];
   const composer = new Composer({ merge: true, uniqueKeys: false, resolveKnownTags: false, logLevel: 'error' });
   for (const document of composer.compose(shallowTokens(text, reading), true, text.length)) {
     const [error] = document.errors;
-    if (error) {
-      const template = /^[^#\n]*\{\{[-\s.]/m.test(text) ? ', or render it first if it is a template' : '';
-      throw errorAt(reading, error.pos[0], `${error.message.slice(0, 200)}; correct the YAML there${template}`);
-    }
+    if (error) throw errorAt(reading, error.pos[0], syntaxProblem(text, error));
     prepare(document.contents, reading);
     try {
       values.push(document.toJS({ maxAliasCount: -1 }));

@@ -76,7 +76,7 @@ function oneOf<T extends string>(name: string, known: readonly T[], field: strin
 }
 
 function textOf(value: unknown, field: string): string {
-  return typeof value === 'string' || typeof value === 'number' ? String(value).trim() : refuse(field, `expected a single value, not ${JSON.stringify(value)}`);
+  return typeof value !== 'object' ? String(value).trim() : refuse(field, `expected a single value, not ${JSON.stringify(value)}`);
 }
 
 function mapOf<K extends string, V>(given: unknown, field: Key, known: readonly K[], parse: (text: string, field: string) => V): Map<K, V> {
@@ -86,7 +86,7 @@ function mapOf<K extends string, V>(given: unknown, field: Key, known: readonly 
 
 function flagOf(config: KubeletConfiguration, key: Key, fallback: boolean): boolean {
   // The kubelet reads YAML 1.1, which has more words for these.
-  const text = String(config[key] ?? fallback);
+  const text = textOf(config[key] ?? fallback, key);
   return /^(true|yes|y|on)$/i.test(text) || (/^(false|no|n|off)$/i.test(text) ? false : refuse(key, 'expected true or false'));
 }
 
