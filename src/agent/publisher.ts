@@ -1,22 +1,35 @@
+import { isDeepStrictEqual } from 'node:util';
 import * as z from 'zod/mini';
 import { apiPath, type ApiClient } from '../cluster/client.js';
-import { DISKS_KEY, isAgentAnnotation } from '../cluster/trim.js';
+import { DISKS_KEY } from '../cluster/trim.js';
 import { messageOf } from '../input/errors.js';
-import type { KubeNode, StringMap } from '../lib/objects.js';
-import { diskAnnotations } from '../lib/scheduling/node-annotations.js';
+import type { KubeNode } from '../lib/objects.js';
+import { diskAnnotations, ioTotalAnnotation } from '../lib/scheduling/node-annotations.js';
 import { readState, writeState, type StateFolder } from '../state/folder.js';
 import type { Report } from './model.js';
 
 const FILE = 'node-annotations.json';
-/** The same patch is not sent again for this long: the watch may lag, or the server may have refused it. */
+/** The same patch is not sent again for this long: the watch may lag, the server may refuse it, or another tool may keep undoing it. */
 const REPEAT_MS = 30_000;
 
-const schema = z.object({ before: z.record(z.string(), z.string()) });
+/** Null stands for no annotation. */
+export type Annotations = Record<string, string | null>;
+
+const schema = z.object({ nodeUid: z.string(), before: z.record(z.string(), z.nullable(z.string())) });
+type Claimed = z.infer<typeof schema>;
+
+/** What to publish in order to undo. The prefix counts only when the record of the published keys is lost. */
+export function noAnnotations(annotationPrefix: string): Annotations {
+  return { [DISKS_KEY]: null, [ioTotalAnnotation(annotationPrefix)]: null };
+}
 
 /** The annotations that a report calls for; undefined when they are to stay as they are. */
-export function wantedAnnotations({ config, plan, snapshot, ownedLines }: Report): StringMap | undefined {
-  // They go last, so a node without them is known to be clean.
-  if (config?.mode === 'off') return ownedLines === 0 ? {} : undefined;
+export function wantedAnnotations({ config, plan, snapshot, ownedLines, findings }: Report): Annotations | undefined {
+  if (config?.mode === 'off') {
+    // They go last, so a node without them is known to be clean.
+    const undone = ownedLines === 0 && !findings.some(({ code }) => code === 'not-clean');
+    return undone ? noAnnotations(config.volumes.annotationPrefix) : undefined;
+  }
   if (config?.mode !== 'enforce' || snapshot.cgroups !== 'ok' || snapshot.trees.length === 0) return undefined;
   const disks = plan.disks.filter(({ device }) => snapshot.devices.some(({ number, isDisk }) => isDisk && number === device));
   return diskAnnotations(
@@ -28,6 +41,7 @@ export function wantedAnnotations({ config, plan, snapshot, ownedLines }: Report
 /** Keeps the agent's annotations on its Node, and gives back any that another tool had set. */
 export class Publisher {
   error: string | undefined;
+  private claimed: Claimed | undefined;
   private sent: { patch: string; atMs: number } | undefined;
 
   constructor(
@@ -35,34 +49,55 @@ export class Publisher {
     private readonly state: StateFolder,
   ) {}
 
+  /** The merge patch that `publish` would send; empty when the Node is as it should be. */
+  changes(node: KubeNode, wanted: Annotations): Annotations {
+    const current = node.metadata.annotations ?? {};
+    const target = { ...this.before(node, wanted), ...Object.fromEntries(Object.entries(wanted).filter(([, value]) => value !== null)) };
+    return Object.fromEntries(Object.entries(target).filter(([key, value]) => (current[key] ?? null) !== value));
+  }
+
   /** Patches the Node only when it differs. */
-  async publish(node: KubeNode, wanted: StringMap): Promise<void> {
-    const { name = '', annotations: current = {} } = node.metadata;
-    const published = DISKS_KEY in current;
-    const keys = Object.keys(wanted);
-    const stale = published ? Object.keys(current).filter((key) => isAgentAnnotation(key) && !(key in wanted)) : [];
-    if (keys.every((key) => current[key] === wanted[key]) && stale.length === 0) {
-      this.sent = this.error = undefined;
-      return;
-    }
+  async publish(node: KubeNode, wanted: Annotations): Promise<void> {
+    const { name = '', uid: nodeUid = '' } = node.metadata;
+    const annotations = this.changes(node, wanted);
+    const patch = JSON.stringify(annotations);
+    const before = this.before(node, wanted);
     try {
-      // Until `ioqos/disks` is there, anything under the shared key is another tool's.
-      const before = published ? (readState(this.state, FILE, schema).value?.before ?? {}) : current;
-      const changes = { ...Object.fromEntries(stale.map((key) => [key, before[key] ?? null])), ...wanted };
-      const annotations = Object.fromEntries(Object.entries(changes).filter(([key, value]) => current[key] !== value));
-      const patch = JSON.stringify(annotations);
-      if (patch === '{}' || (this.sent?.patch === patch && Date.now() - this.sent.atMs < REPEAT_MS)) return;
-      this.sent = { patch, atMs: Date.now() };
-      if (!published) this.remember(before);
-      await this.client.call('PATCH', apiPath`/api/v1/nodes/${name}`, { body: { metadata: { annotations } } });
-      if (keys.length === 0) this.state.remove(FILE);
-      this.error = undefined;
+      if (patch === '{}') {
+        this.error = undefined;
+        // Only now is it certain that the keys which are no longer wanted were given back.
+        this.remember({ nodeUid, before: Object.fromEntries(Object.entries(before).filter(([key]) => typeof wanted[key] === 'string')) });
+      } else if (this.sent?.patch !== patch || performance.now() - this.sent.atMs >= REPEAT_MS) {
+        this.sent = { patch, atMs: performance.now() };
+        this.remember({ nodeUid, before });
+        await this.client.call('PATCH', apiPath`/api/v1/nodes/${name}`, { body: { metadata: { annotations } } });
+        this.error = undefined;
+      }
     } catch (error) {
       this.error = messageOf(error);
     }
   }
 
-  private remember(before: StringMap): void {
-    if (Object.keys(before).length > 0) writeState(this.state, FILE, { before });
+  /** Each key that is or is about to be ours, with what it held before. Keys under other prefixes are never touched. */
+  private before({ metadata: { uid = '', annotations: current = {} } }: KubeNode, wanted: Annotations): Annotations {
+    this.claimed ??= readState(this.state, FILE, schema).value ?? { nodeUid: uid, before: {} };
+    const recorded = this.claimed.nodeUid === uid ? this.claimed.before : {};
+    // `ioqos/disks` without a record means that the record is lost, and that the keys which go with it are ours.
+    const lost = DISKS_KEY in current && !(DISKS_KEY in recorded);
+    const taken = Object.keys(wanted).filter((key) => lost || wanted[key] !== null);
+    return { ...Object.fromEntries(taken.map((key) => [key, lost ? null : (current[key] ?? null)])), ...recorded };
+  }
+
+  private remember(claimed: Claimed): void {
+    if (isDeepStrictEqual(claimed, this.claimed)) return;
+    const values = Object.values(claimed.before);
+    const holdsAnothersValue = values.some((value) => value !== null);
+    try {
+      if (values.length === 0) this.state.remove(FILE);
+      else writeState(this.state, FILE, claimed, { durable: holdsAnothersValue });
+    } catch (error) {
+      if (holdsAnothersValue) throw new Error(`another tool's value cannot be saved for undoing (${messageOf(error)})`, { cause: error });
+    }
+    this.claimed = claimed;
   }
 }

@@ -1,8 +1,9 @@
+import { DISKS_KEY } from '../cluster/trim.js';
 import { containerCgroups } from '../host/cgroups.js';
 import { controlValues, isCostEnabled, UNSET, type ControlFile } from '../host/control-files.js';
 import { cgroupFile, type HostFs } from '../host/fs.js';
-import type { LineAddress } from '../state/journal.js';
-import type { NodeSnapshot } from './model.js';
+import type { Journal, LineAddress } from '../state/journal.js';
+import type { Finding, NodeSnapshot } from './model.js';
 
 export interface SuspectLine extends LineAddress {
   value: string;
@@ -13,7 +14,7 @@ export function suspectLines(fs: HostFs, { trees, pods }: NodeSnapshot): Suspect
   const weights: ControlFile[] = ['io.weight', 'io.bfq.weight'];
   const groups = new Set(trees.flatMap(({ cgroup, slices }) => [cgroup.split('/', 2).join('/'), ...Object.values(slices)]));
   const places: [string, ControlFile[]][] = [
-    ['', ['io.cost.qos']],
+    ['', ['io.cost.qos', 'io.cost.model']],
     ...[...groups].map((cgroup): [string, ControlFile[]] => [cgroup, weights]),
     ...pods.map(({ cgroup }): [string, ControlFile[]] => [cgroup, ['io.max', ...weights]]),
     ...pods.flatMap(({ cgroup }) => containerCgroups(fs, cgroup)).map((cgroup): [string, ControlFile[]] => [cgroup, ['io.prio.class']]),
@@ -25,4 +26,14 @@ export function suspectLines(fs: HostFs, { trees, pods }: NodeSnapshot): Suspect
         .map(([device, value]) => ({ cgroup, file, device, value })),
     ),
   );
+}
+
+/** For `mode: off` after a lost journal, when nothing could be adopted and so nothing undone. */
+export function uncleanFindings(fs: HostFs, snapshot: NodeSnapshot, journal: Journal): Finding[] {
+  const enforcedBefore = journal.damage !== undefined || DISKS_KEY in (snapshot.node?.metadata.annotations ?? {});
+  const count = enforcedBefore ? suspectLines(fs, snapshot).length : 0;
+  if (count === 0) return [];
+  const cause = `the journal is lost, so ${count} lines that may be ioqos's stay in force`;
+  const remedy = 'set mode: enforce once with the earlier config, which adopts them, then off again; "ioqos reset --dry-run" lists them';
+  return [{ severity: 'error', code: 'not-clean', cause, remedy }];
 }

@@ -8,6 +8,9 @@ const MAX_MESSAGE_LENGTH = 1000;
 const MAX_REMEMBERED = 4096;
 /** Tenants cause events, so a burst of them must not become a burst on the API server. */
 const MAX_IN_FLIGHT = 4;
+/** Each namespace has its own allowance, so a noisy one cannot silence the others. */
+const BURST = 25;
+const REFILL_MS = 10_000;
 
 export interface ObjectEvent {
   object: { kind: string; namespace?: string; name: string; uid: string };
@@ -20,6 +23,8 @@ export interface ObjectEvent {
 export class EventRecorder {
   /** When each event may next be sent; Infinity once it has been. */
   private readonly notBeforeMs = new Map<string, number>();
+  /** When each namespace's allowance will be whole again. */
+  private readonly refilledAtMs = new Map<string, number>();
   private readonly inFlight = new Set<Promise<void>>();
 
   constructor(
@@ -31,6 +36,7 @@ export class EventRecorder {
   record(event: ObjectEvent): void {
     const key = `${event.object.uid} ${event.reason} ${event.message}`;
     if (Date.now() < (this.notBeforeMs.get(key) ?? 0) || this.inFlight.size >= MAX_IN_FLIGHT) return;
+    if (!this.spendAllowance(event.object.namespace ?? '')) return;
     this.notBeforeMs.set(key, Infinity);
     for (const oldest of this.notBeforeMs.keys()) {
       if (this.notBeforeMs.size <= MAX_REMEMBERED) break;
@@ -43,6 +49,15 @@ export class EventRecorder {
   /** Resolves when the events under way have been answered. */
   async flush(): Promise<void> {
     await Promise.all(this.inFlight);
+  }
+
+  private spendAllowance(namespace: string): boolean {
+    const nowMs = performance.now();
+    const refilledAtMs = Math.max(nowMs, this.refilledAtMs.get(namespace) ?? 0) + REFILL_MS;
+    if (refilledAtMs - nowMs > BURST * REFILL_MS + 1) return false;
+    for (const [other, atMs] of this.refilledAtMs) if (atMs <= nowMs) this.refilledAtMs.delete(other);
+    this.refilledAtMs.set(namespace, refilledAtMs);
+    return true;
   }
 
   private async send({ object, type = 'Warning', reason, message }: ObjectEvent, key: string): Promise<void> {

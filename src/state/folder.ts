@@ -1,9 +1,13 @@
-import { closeSync, fsyncSync, mkdirSync, openSync, readdirSync, readFileSync, renameSync, rmSync, writeFileSync } from 'node:fs';
+import { closeSync, fsyncSync, ftruncateSync, mkdirSync, openSync, readdirSync, readFileSync, renameSync, rmSync, statSync, writeFileSync } from 'node:fs';
+import { constants } from 'node:os';
 import { dirname, join } from 'node:path';
 import type * as z from 'zod/mini';
 import { codeOf, messageOf } from '../input/errors.js';
 
 export const STATE_VERSION = 1;
+
+const SPARES = ['spare-1', 'spare-2', 'spare-3', 'spare-4'];
+const SPARE_BYTES = 4096;
 
 /** JSON files by relative name: the state folder, or a recording's copy of it. */
 export interface StateFolder {
@@ -11,13 +15,33 @@ export interface StateFolder {
   /** Undefined when the file is absent. */
   read(name: string): string | undefined;
   list(subfolder: string): string[];
+  /** Changes whenever the file does; undefined when it is absent. */
+  stamp(name: string): string | undefined;
   /** All or nothing. `durable` also outlasts a power cut. */
   write(name: string, text: string, durable: boolean): void;
   remove(name: string): void;
+  /** Keeps an unusable file for a person to look at, as `NAME.damaged`. */
+  setAside(name: string): void;
 }
 
 function isAbsent(error: unknown): boolean {
   return codeOf(error) === 'ENOENT';
+}
+
+function isFull(error: unknown): boolean {
+  // Node has no name for EDQUOT.
+  return codeOf(error) === 'ENOSPC' || (error as { errno?: number }).errno === -constants.errno.EDQUOT;
+}
+
+function fill(path: string, flags: 'w' | 'r+', text: string, durable: boolean): void {
+  const fd = openSync(path, flags, 0o600);
+  try {
+    writeFileSync(fd, text);
+    if (flags === 'r+') ftruncateSync(fd, Buffer.byteLength(text));
+    if (durable) fsyncSync(fd);
+  } finally {
+    closeSync(fd);
+  }
 }
 
 export function stateFolderAt(path: string): StateFolder {
@@ -38,24 +62,45 @@ export function stateFolderAt(path: string): StateFolder {
         return [];
       }
     },
+    stamp(name) {
+      try {
+        const { ino, size, mtimeMs } = statSync(join(path, name));
+        return `${ino} ${size} ${mtimeMs}`;
+      } catch {
+        return undefined;
+      }
+    },
     write(name, text, durable) {
       const target = join(path, name);
       const temporary = `${target}.tmp`;
       mkdirSync(dirname(target), { recursive: true, mode: 0o700 });
-      const fd = openSync(temporary, 'w', 0o600);
       try {
-        writeFileSync(fd, text);
-        if (durable) fsyncSync(fd);
+        fill(temporary, 'w', text, durable);
         renameSync(temporary, target);
       } catch (error) {
         rmSync(temporary, { force: true });
-        throw error;
-      } finally {
-        closeSync(fd);
+        const spare = isFull(error) ? readdirSync(dirname(target)).find((file) => SPARES.includes(file)) : undefined;
+        if (spare === undefined) throw error;
+        fill(join(dirname(target), spare), 'r+', text, durable);
+        renameSync(join(dirname(target), spare), target);
       }
     },
-    remove: (name) => rmSync(join(path, name), { force: true }),
+    remove: (name) => rmSync(join(path, name), { force: true, recursive: true }),
+    setAside(name) {
+      const target = join(path, name);
+      if (!statSync(target, { throwIfNoEntry: false })) return;
+      rmSync(`${target}.damaged`, { force: true, recursive: true });
+      renameSync(target, `${target}.damaged`);
+    },
   };
+}
+
+/** Sets aside a few small files in a folder. When the disk is full, a write to that folder reuses one in place. */
+export function reserveSpace(path: string): void {
+  mkdirSync(path, { recursive: true, mode: 0o700 });
+  for (const spare of SPARES.map((name) => join(path, name))) {
+    if (statSync(spare, { throwIfNoEntry: false })?.size !== SPARE_BYTES) fill(spare, 'w', ' '.repeat(SPARE_BYTES), false);
+  }
 }
 
 export function stateFolderInMemory(files: Record<string, string> = {}): StateFolder {
@@ -64,8 +109,10 @@ export function stateFolderInMemory(files: Record<string, string> = {}): StateFo
     path: 'the recorded state folder',
     read: (name) => texts.get(name),
     list: (subfolder) => [...texts.keys()].filter((name) => name.startsWith(`${subfolder}/`)),
+    stamp: (name) => texts.get(name),
     write: (name, text) => void texts.set(name, text),
     remove: (name) => void texts.delete(name),
+    setAside: (name) => void texts.delete(name),
   };
 }
 

@@ -1,5 +1,7 @@
 import * as z from 'zod/mini';
-import { fileNameFor, readAllState, writeState, type StateFolder } from './folder.js';
+import { fileNameFor, readAllState, readState, writeState, type StateFolder } from './folder.js';
+
+const LAST_DATE_MS = 8.64e15;
 
 const leaseSchema = z.object({
   scope: z.enum(['node', 'pod', 'disk']),
@@ -8,7 +10,7 @@ const leaseSchema = z.object({
   /** What people call the target. */
   label: z.string(),
   holder: z.enum(['pause', 'calibrate']),
-  untilMs: z.number(),
+  untilMs: z.number().check(z.gte(0), z.lte(LAST_DATE_MS)),
 });
 
 /** Lifts settings until it expires. */
@@ -33,4 +35,12 @@ export function writeLease(folder: StateFolder, lease: Lease): void {
 
 export function removeLease(folder: StateFolder, lease: Lease): void {
   folder.remove(leaseFile(lease));
+}
+
+/** Removes the leases that have `ended`. With `damaged`, also the files that cannot be read. */
+export function sweepLeases(folder: StateFolder, ended: (lease: Lease) => boolean, { damaged = false } = {}): void {
+  for (const name of folder.list(LEASE_FOLDER)) {
+    const { value } = readState(folder, name, leaseSchema);
+    if (value ? ended(value) : damaged) folder.remove(name);
+  }
 }

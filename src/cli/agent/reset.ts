@@ -1,48 +1,58 @@
 import { askAgent } from '../../agent/control-socket.js';
 import type { Change } from '../../agent/model.js';
-import { hostProblem } from '../../agent/plan/host-support.js';
-import { Publisher } from '../../agent/publisher.js';
+import { noAnnotations, Publisher } from '../../agent/publisher.js';
 import { Reconciler } from '../../agent/reconciler.js';
 import { suspectLines, type SuspectLine } from '../../agent/suspects.js';
-import { DISKS_KEY } from '../../cluster/trim.js';
+import type { ApiClient } from '../../cluster/client.js';
 import { emptyView } from '../../cluster/view.js';
-import { spellings, UNSET } from '../../host/control-files.js';
+import { ReloadingConfig } from '../../config/reload.js';
+import { resolveConfig } from '../../config/resolve.js';
+import { controlValue, spellings, UNSET } from '../../host/control-files.js';
 import { cgroupFile } from '../../host/fs.js';
-import { Failure } from '../../input/errors.js';
+import { Failure, messageOf } from '../../input/errors.js';
+import type { KubeNode } from '../../lib/objects.js';
 import { stateFolderAt, type StateFolder } from '../../state/folder.js';
-import { readLeases, removeLease } from '../../state/leases.js';
+import { sweepLeases } from '../../state/leases.js';
 import { clientIfAny, fetchView } from '../node-source.js';
 import type { OutputOptions } from '../options.js';
 import { plain, print } from '../output.js';
 import { thisHost, thisNodeName } from '../this-node.js';
+import { requireNodeCgroups } from './node-cgroups.js';
 import type { AgentFlags } from './run.js';
+
+type AnnotationResult = 'removed' | 'none' | 'to-remove' | 'not-checked' | 'failed';
 
 interface ResetResult {
   dryRun: boolean;
   undone: Pick<Change, 'cgroup' | 'file' | 'device' | 'to'>[];
-  nodeAnnotations: 'removed' | 'none' | 'to-remove' | 'not-checked' | 'failed';
+  nodeAnnotations: AnnotationResult;
   suspects: SuspectLine[];
   problems: string[];
 }
 
-async function resetAnnotations(flags: AgentFlags, state: StateFolder, problems: string[]): Promise<ResetResult['nodeAnnotations']> {
-  const client = await clientIfAny(flags);
+/** A broken config must not stop a reset, and it matters only when the record of the annotations is lost. */
+function annotationPrefix({ config }: AgentFlags, node: KubeNode): string {
+  return resolveConfig(new ReloadingConfig(config).file ?? {}, node.metadata.labels).volumes.annotationPrefix;
+}
+
+async function resetAnnotations(flags: AgentFlags, client: ApiClient | undefined, state: StateFolder, problems: string[]): Promise<AnnotationResult> {
   if (!client) return 'not-checked';
   const { node, nodeName } = await fetchView(client, thisNodeName(flags));
   if (!node) {
     problems.push(`the Node ${nodeName} could not be read, so its annotations stay; check --node-name and the API server, then run this again`);
     return 'failed';
   }
-  if (!(DISKS_KEY in (node.metadata.annotations ?? {}))) return 'none';
-  if (flags.dryRun) return 'to-remove';
   const publisher = new Publisher(client, state);
-  await publisher.publish(node, {});
+  const wanted = noAnnotations(annotationPrefix(flags, node));
+  if (Object.keys(publisher.changes(node, wanted)).length === 0) return 'none';
+  if (flags.dryRun) return 'to-remove';
+  await publisher.publish(node, wanted);
   if (publisher.error === undefined) return 'removed';
   problems.push(`the Node's annotations stay: ${publisher.error}; run this again with credentials that may patch the Node`);
   return 'failed';
 }
 
-const ANNOTATION_NOTES: Record<ResetResult['nodeAnnotations'], string> = {
+const ANNOTATION_NOTES: Record<AnnotationResult, string> = {
   removed: "Removed ioqos's annotations from the Node.",
   none: 'The Node has no ioqos annotations.',
   'to-remove': "Would remove ioqos's annotations from the Node.",
@@ -70,25 +80,31 @@ export async function runReset(flags: AgentFlags & OutputOptions): Promise<void>
   if (!dryRun && (await askAgent(stateDir))) {
     throw new Failure('an agent is running on this node, and would write its settings again; set mode: off in its config, or stop it first');
   }
+  // A bad kubeconfig is refused before anything changes.
+  const client = await clientIfAny(flags);
   const host = await thisHost();
   const state = stateFolderAt(stateDir);
   const reconciler = new Reconciler({ host, state, readOnly: dryRun });
   const { journal } = reconciler;
   const view = emptyView(thisNodeName(flags));
-  // Out of sight, every line would look gone and its record would be dropped.
-  const blind = hostProblem(reconciler.observer.observe(view, undefined, Date.now()).snapshot);
-  if (blind && (blind.code === 'no-cgroups' || journal.size > 0)) throw new Failure(`${blind.cause}; ${blind.remedy}`);
+  requireNodeCgroups(host, reconciler.observer.observe(view, undefined, Date.now()).snapshot);
 
-  const planned = journal.entries().map(({ cgroup, file, device, before }) => ({ cgroup, file, device, to: before }));
+  const planned = journal.entries().flatMap(({ cgroup, file, device, before }) => {
+    const text = host.read(cgroupFile(cgroup, file));
+    return text === undefined || controlValue(file, text, device) === before ? [] : [{ cgroup, file, device, to: before }];
+  });
   const report = reconciler.pass({ view, configFile: { mode: 'off' }, nowMs: Date.now() });
   const problems = report.findings.filter(({ code }) => code === 'undo-failed').map(({ cause, remedy }) => `${cause}; ${remedy}`);
-  const { leases, expired } = readLeases(state, Date.now());
-  if (!dryRun) for (const lease of [...leases, ...expired]) removeLease(state, lease);
+  try {
+    if (!dryRun) sweepLeases(state, () => true, { damaged: true });
+  } catch (error) {
+    problems.push(`the pauses in ${stateDir} stay: ${messageOf(error)}; run as root`);
+  }
 
   const result: ResetResult = {
     dryRun,
     undone: dryRun ? planned : report.changes.map(({ cgroup, file, device, to }) => ({ cgroup, file, device, to })),
-    nodeAnnotations: await resetAnnotations(flags, state, problems),
+    nodeAnnotations: await resetAnnotations(flags, client, state, problems),
     suspects: journal.lost ? suspectLines(host, report.snapshot) : [],
     problems,
   };
