@@ -54,8 +54,10 @@ export function assessRoot(demand: Demand, { name, usage }: Candidate): RootAsse
 function spaceOf(demand: Demand, volumes: LocalVolume[], usage: NodeUsage): Supply {
   const { profile, space } = usage;
   if (space && demand.claims.some(({ volume }) => takesPublishedSpace(profile, volume))) return spaceSupply(space, spaceNeeds(volumes, usage));
-  // The disks' size is too rough to filter by. As a score it keeps claims that declare no IO from piling up on one node.
-  return { total: profile.diskBytes || undefined, used: usage.volumeBytes, requested: volumes.reduce((sum, { bytes }) => sum + bytes, 0) };
+  // For space that nobody publishes, the disks' size keeps claims that declare no IO from piling up on one node.
+  // It must not stand in for a volume group, or a node without the provisioner would look the emptiest.
+  const total = demand.claims.every(({ volume }) => volume.ownSpace) ? profile.diskBytes || undefined : undefined;
+  return { total, used: usage.volumeBytes, requested: volumes.reduce((sum, { bytes }) => sum + bytes, 0) };
 }
 
 export function assessVolumes(demand: Demand, { name, usage }: Candidate): VolumeSupplies | undefined {

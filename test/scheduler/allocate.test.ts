@@ -49,7 +49,7 @@ t.test('a bad list of disks is refused with the place and the remedy', async (t)
   const cases = {
     '': /lists no disk/,
     '[{name: a, kind: ssd}]': /\[0\].size: is missing/,
-    '[{name: a, kind: tape, size: 1Gi}]': /kind: write one of ssd, nvme, virtual, hdd/,
+    '[{name: a, kind: tape, size: 1Gi}]': /kind: "tape" is not valid; write one of ssd, nvme, virtual, hdd/,
     '[{name: a, kind: ssd, size: 500}]': /"500" is not valid; write a size with a unit/,
     '[{name: a, kind: ssd, size: 1Gi, weightsum: 3}]': /did you mean weightSum/,
     '[{name: a, kind: ssd, size: 1Gi, root: maybe}]': /root: write true or false/,

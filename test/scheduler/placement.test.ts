@@ -75,6 +75,14 @@ t.test("other provisioners' claims are not held to the ioqos provisioner's space
   t.equal(cluster.usage('with-agent').space.usedBytes, 0);
 });
 
+t.test("the disks' size scores other provisioners' claims, and never stands in for a volume group", async (t) => {
+  const classes = [LOCAL, storageClass('folders', 'rancher.io/local-path')];
+  const cluster = memoryCluster([...classes, ...ssdNodes(['provisioning']), node('bare', { disks: ONE_SSD })]);
+  const spaceScores = (name, options) => cluster.explain(withClaim(cluster, name, options)).nodes.map((each) => [each.name, each.volumes.space]);
+  t.same(spaceScores('db', { gib: 50 }), [['provisioning', 50], ['bare', 0]]);
+  t.same(spaceScores('cache', { gib: 500, className: 'folders' }), [['provisioning', 75], ['bare', 75]]);
+});
+
 t.test('a claim that can take an available volume needs no new space', async (t) => {
   const cluster = memoryCluster([LOCAL, ...ssdNodes('ab'), volume('spare', 'a', { gib: 100 }), volume('other', 'b', { gib: 100, className: 'other' })]);
   cluster.put(storageClass('other'));

@@ -2,7 +2,8 @@ import { InputError } from '../../input/errors.js';
 import { Field } from '../../input/fields.js';
 import { readText, sourceName } from '../../input/text.js';
 import { isRecord, parseDocuments } from '../../input/yaml.js';
-import { baselineCapacity, DISK_KINDS } from '../../lib/capacity.js';
+import { baselineCapacity, DISK_KINDS, type DiskKind } from '../../lib/capacity.js';
+import { quoteValue } from '../../lib/claim-annotations.js';
 import { NO_IO } from '../../lib/io.js';
 import { KIB, MIB, quantityBytes } from '../../lib/quantity.js';
 import { DISKS_ANNOTATION, parseDisksAnnotation, type LoadedDisk } from '../../lib/scheduling/index.js';
@@ -10,6 +11,8 @@ import { closestWord } from '../../lib/spelling.js';
 
 const MAX_DISKS = 1000;
 const MAX_AMOUNT = Number.MAX_SAFE_INTEGER;
+
+const notValid = (text: string): string => `${quoteValue(text)} is not valid`;
 
 /** A key that is dropped in silence would change the answer, so an unknown one is refused. */
 function checkKeys(field: Field, known: string[]): Field {
@@ -25,7 +28,7 @@ export function amountOf(field: Field, example: string, least: number = 0): numb
   if (text === undefined) return undefined;
   const amount = /[num]$/.test(text) ? undefined : quantityBytes(text);
   if (amount !== undefined && (amount === 0 || (amount >= least && amount <= MAX_AMOUNT))) return amount;
-  return field.refuse(`${JSON.stringify(text.slice(0, 60))} is not valid; write ${example}`);
+  return field.refuse(`${notValid(text)}; write ${example}`);
 }
 
 const sizeOf = (field: Field): number | undefined => amountOf(field, 'a size with a unit, such as 500Gi', MIB);
@@ -37,10 +40,15 @@ function flagOf(field: Field): boolean {
   return /^(true|yes|on|false|no|off)$/i.test(text) ? /^(true|yes|on)$/i.test(text) : field.refuse('write true or false');
 }
 
+function kindOf(field: Field): DiskKind {
+  const text = field.text()?.trim();
+  const kind = DISK_KINDS.find((known) => known === text?.toLowerCase());
+  return kind ?? field.refuse(`${text ? notValid(text) : 'is missing'}; write one of ${DISK_KINDS.join(', ')}`);
+}
+
 function diskOf(entry: Field): LoadedDisk {
   checkKeys(entry, ['name', 'kind', 'size', 'root', 'capacity', 'used', 'weightSum']);
-  const kindText = entry.at('kind').text()?.trim().toLowerCase();
-  const kind = DISK_KINDS.find((known) => known === kindText) ?? entry.at('kind').refuse(`write one of ${DISK_KINDS.join(', ')}`);
+  const kind = kindOf(entry.at('kind'));
   const given = checkKeys(entry.at('capacity'), ['iops', 'throughput']);
   const used = checkKeys(entry.at('used'), ['size', 'iops', 'throughput']);
   const needed = (key: string, read: (field: Field) => number | undefined): number =>
