@@ -13,7 +13,8 @@ const WANTED_PROVISIONER_ANNOTATION = 'volume.kubernetes.io/storage-provisioner'
 const VOLUMES = '/api/v1/persistentvolumes';
 
 const volumePath = (name: string = ''): string => VOLUMES + apiPath`/${name}`;
-const pick = (map: StringMap = {}, ...keys: string[]): StringMap => Object.fromEntries(Object.entries(map).filter(([key]) => keys.includes(key)));
+const pick = (map: StringMap = {}, ...keys: string[]): StringMap =>
+  Object.fromEntries(Object.entries(map).filter(([key]) => keys.includes(key)));
 
 export const selectedNode = (claim: Claim): string | undefined => claim.metadata.annotations?.[SELECTED_NODE_ANNOTATION];
 
@@ -53,8 +54,10 @@ export class ProvisionerCluster {
     wake: () => void,
   ) {
     this.events = new EventRecorder(client, { component: 'ioqos-provisioner', host: nodeName }, log);
-    const watch = <T extends KubeObject>(options: WatchOptions<T>): Watcher<T> =>
-      new Watcher(client, { onChange: wake, onSync: wake, onError: (error) => log.warn({ path: options.path, error }, 'a watch failed'), ...options }).start();
+    const watch = <T extends KubeObject>(options: WatchOptions<T>): Watcher<T> => {
+      const onError = (error: string): void => log.warn({ path: options.path, error }, 'a watch failed');
+      return new Watcher(client, { onChange: wake, onSync: wake, onError, ...options }).start();
+    };
     this.watchers = {
       nodes: watch({ path: '/api/v1/nodes', query: { fieldSelector: `metadata.name=${nodeName}` }, trim: trimOwnNode }),
       classes: watch<StorageClass>({ path: '/apis/storage.k8s.io/v1/storageclasses' }),
@@ -127,7 +130,8 @@ export class ProvisionerCluster {
   /** Undefined removes the annotation. */
   async publishSpace(text: string | undefined): Promise<void> {
     if (this.node?.metadata.annotations?.[SPACE_ANNOTATION] === text) return;
-    await this.client.call('PATCH', apiPath`/api/v1/nodes/${this.nodeName}`, { body: { metadata: { annotations: { [SPACE_ANNOTATION]: text ?? null } } } });
+    const body = { metadata: { annotations: { [SPACE_ANNOTATION]: text ?? null } } };
+    await this.client.call('PATCH', apiPath`/api/v1/nodes/${this.nodeName}`, { body });
   }
 
   async tell(kind: string, { metadata: { namespace, name = '', uid = '' } }: KubeObject, event: Omit<ObjectEvent, 'object'>): Promise<void> {

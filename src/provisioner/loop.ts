@@ -41,7 +41,8 @@ export async function runLoop({ client, nodeName, config, lvm, host, log, signal
     if (!node) return { failures: [], notices: [`the cluster has no Node named ${nodeName}; check --node-name`] };
     const resolved = resolveConfig(config.file ?? {}, node.metadata.labels);
     const groups = await Groups.read(lvm, nodeName, resolved.provisioner.volumeGroups);
-    const { failures, notices } = await new Pass({ cluster, lvm, zeroing, log, config: resolved, node, devices: readBlockDevices(host), groups }).run();
+    const devices = readBlockDevices(host);
+    const { failures, notices } = await new Pass({ cluster, lvm, zeroing, log, config: resolved, node, devices, groups }).run();
     if (resolved.provisioner.volumeGroups.length === 0) notices.push('no volume group is listed for this node; set provisioner.volumeGroups');
     if (config.error) notices.push(`the last good config stays in use: ${config.error}`);
     return { failures, notices };

@@ -30,13 +30,13 @@ export interface VolumeGroup {
   volumes: LogicalVolume[];
 }
 
-const count = z.string().regex(/^\d{1,18}$/).transform(Number);
+const whole = z.string().regex(/^\d{1,18}$/).transform(Number);
 const text = z.string();
 const SECTIONS = {
-  vg: z.object({ vg_name: text, vg_attr: text.min(6), vg_extent_size: count.pipe(z.number().positive()) }),
+  vg: z.object({ vg_name: text, vg_attr: text.min(6), vg_extent_size: whole.pipe(z.number().positive()) }),
   pv: z.object({ pv_name: text, pv_uuid: text, pv_attr: text, pv_major: text, pv_minor: text }),
-  lv: z.object({ lv_name: text, lv_uuid: text.min(1), lv_tags: text, lv_size: count, lv_attr: text, lv_role: text, lv_layout: text }),
-  pvseg: z.object({ pv_uuid: text, lv_uuid: text, pvseg_start: count, pvseg_size: count }),
+  lv: z.object({ lv_name: text, lv_uuid: text.min(1), lv_tags: text, lv_size: whole, lv_attr: text, lv_role: text, lv_layout: text }),
+  pvseg: z.object({ pv_uuid: text, lv_uuid: text, pvseg_start: whole, pvseg_size: whole }),
 };
 const section = z.object({ vg: z.tuple([SECTIONS.vg]), pv: z.array(SECTIONS.pv), lv: z.array(SECTIONS.lv), pvseg: z.array(SECTIONS.pvseg) });
 const report = z.object({ report: z.tuple([section]) });
@@ -71,7 +71,7 @@ export function parseGroupReport(json: string): VolumeGroup {
     among.flatMap((pv) =>
       segments
         .filter((segment) => segment.pv_uuid === pv.pv_uuid && segment.lv_uuid === uuid)
-        .map((segment) => ({ path: pv.pv_name, device: `${pv.pv_major}:${pv.pv_minor}`, start: segment.pvseg_start, count: segment.pvseg_size })),
+        .map(({ pvseg_start: start, pvseg_size: count }) => ({ path: pv.pv_name, device: `${pv.pv_major}:${pv.pv_minor}`, start, count })),
     );
   return {
     name: vg.vg_name,

@@ -30,7 +30,9 @@ function readClass({ metadata, parameters = {}, volumeBindingMode }: StorageClas
     if (choice === undefined) throw refusal(`has ${key} ${quoteValue(given)}; write ${choices.join(' or ')}`);
     return choice;
   }
-  if (volumeBindingMode !== 'WaitForFirstConsumer') throw refusal('binds at once, before a node is chosen; set volumeBindingMode: WaitForFirstConsumer');
+  if (volumeBindingMode !== 'WaitForFirstConsumer') {
+    throw refusal('binds at once, before a node is chosen; set volumeBindingMode: WaitForFirstConsumer');
+  }
   for (const key of Object.keys(parameters).filter((each) => !PARAMETERS.includes(each))) {
     const meant = closestWord(key.slice(key.lastIndexOf('/') + 1), PARAMETERS);
     throw refusal(`has the unknown parameter ${quoteValue(key)}; ${meant ? `did you mean ${meant}?` : `use ${PARAMETERS.join(', ')}`}`);
@@ -43,7 +45,7 @@ function readClass({ metadata, parameters = {}, volumeBindingMode }: StorageClas
 export function readOrder(claim: Claim, storageClass: StorageClass): Order {
   const { group, algorithm, fsType } = readClass(storageClass);
   const spec: ClaimSpec & { volumeAttributesClassName?: string } = claim.spec ?? {};
-  if (spec.dataSource ?? spec.dataSourceRef) throw new InputError('snapshots and clones are not supported; create the claim without a dataSource');
+  if (spec.dataSource ?? spec.dataSourceRef) throw new InputError('snapshots and clones are not supported; leave out the dataSource');
   if (spec.selector) throw new InputError('a new volume cannot match a selector; create the claim without one');
   if (spec.volumeAttributesClassName) throw new InputError('volumeAttributesClassName is not supported; declare IO with annotations');
   const mode = spec.accessModes?.find((each) => !ACCESS_MODES.includes(each));

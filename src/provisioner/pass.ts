@@ -10,7 +10,9 @@ import type { ProvisionerCluster } from './cluster.js';
 import type { Groups } from './groups.js';
 import type { Lvm } from './lvm.js';
 import { readOrder, type Order } from './order.js';
-import { draftName, isDeletedButKept, isDueForRemoval, isOwnObject, ownerTag, standsFor, volumeName, volumeToRemove, type OwnVolume } from './ownership.js';
+import {
+  draftName, isDeletedButKept, isDueForRemoval, isOwnObject, ownerTag, standsFor, volumeName, volumeToRemove, type OwnVolume,
+} from './ownership.js';
 import { bytesOf, disksBehind, place } from './placement.js';
 import { volumeObject } from './volume-object.js';
 import type { Zeroing } from './zeroing.js';
@@ -178,7 +180,8 @@ export class Pass {
     await groups.change(group.name, () => lvm.create({ group: group.name, name }, ownerTag(cluster.nodeName), placement.ranges));
     const { algorithm, step, reason, disks } = placement.choice;
     log.info({ group: group.name, volume: name, ...placement.choice }, 'created a logical volume');
-    const message = `zeroing a volume on ${disks.map((disk) => disk.name).join(' and ')} of node ${cluster.nodeName} (${algorithm} step ${step}: ${reason})`;
+    const names = disks.map((disk) => disk.name).join(' and ');
+    const message = `zeroing a volume on ${names} of node ${cluster.nodeName} (${algorithm} step ${step}: ${reason})`;
     await cluster.tell(CLAIM, order.claim, { type: 'Normal', reason: 'Provisioning', message });
   }
 

@@ -24,16 +24,20 @@ export interface Placement {
   ranges: ExtentRange[];
 }
 
+/** As the agent publishes it: a multipath disk goes by its name under /dev/mapper. */
+const diskName = (device: BlockDevice): string => device.mapperName ?? device.name;
+
 function rawDisks(devices: BlockDevice[], range: ExtentRange): BlockDevice[] {
   const device = deviceNumbered(devices, range.device);
   return device ? rawDisksBeneath(devices, [device]) : [];
 }
 
 export function disksBehind(devices: BlockDevice[], ranges: ExtentRange[]): string[] {
-  return [...new Set(ranges.flatMap((range) => rawDisks(devices, range).map(({ name }) => name)))].sort();
+  return [...new Set(ranges.flatMap((range) => rawDisks(devices, range).map(diskName)))].sort();
 }
 
-export const bytesOf = (ranges: ExtentRange[], group: VolumeGroup): number => ranges.reduce((sum, { count }) => sum + count, 0) * group.extentBytes;
+export const bytesOf = (ranges: ExtentRange[], group: VolumeGroup): number =>
+  ranges.reduce((sum, { count }) => sum + count, 0) * group.extentBytes;
 
 function requestOf({ metadata }: Claim, config: Config): IoRequest | undefined {
   const { request } = parseClaimAnnotations(metadata.annotations, config.volumes);
@@ -44,10 +48,11 @@ function requestOf({ metadata }: Claim, config: Config): IoRequest | undefined {
 }
 
 function idleDisk(device: BlockDevice, { config, published }: Layout): LoadedDisk {
-  const entry = diskEntry(config, device);
+  const name = diskName(device);
+  const entry = diskEntry(config, { ...device, name });
   const kind = entry?.kind ?? device.kind;
-  const own: NodeDisk = { name: device.name, kind, sizeBytes: device.sizeBytes, root: false, source: entry?.capacity ? 'config' : 'estimate' };
-  const disk = published.find(({ name }) => name === device.name) ?? own;
+  const own: NodeDisk = { name, kind, sizeBytes: device.sizeBytes, root: false, source: entry?.capacity ? 'config' : 'estimate' };
+  const disk = published.find((each) => each.name === name) ?? own;
   const baseline = baselineCapacity(disk.kind);
   const configured = { iops: entry?.capacity?.iops ?? baseline.iops, throughputBytes: entry?.capacity?.throughput ?? baseline.throughputBytes };
   return { ...disk, capacity: disk.capacity ?? configured, usedBytes: 0, usedIo: NO_IO, weightSum: 0 };
@@ -61,7 +66,7 @@ function loadedDisks(layout: Layout): LoadedDisk[] {
       const parts = disksBehind(devices, ranges).map((name) => ({ name, bytes: 0 }));
       return withVolume(disks, parts, requestOf(claim, config), config.volumes.weightReference);
     },
-    devices.map((device) => idleDisk(device, layout)),
+    devices.filter(({ beneath }) => beneath.length === 0).map((device) => idleDisk(device, layout)),
   );
 }
 
@@ -88,6 +93,7 @@ export function place(order: Pick<Order, 'claim' | 'algorithm' | 'sizeBytes'>, g
 
   const need = { sizeBytes: Math.ceil(order.sizeBytes / group.extentBytes) * group.extentBytes, request: requestOf(order.claim, config) };
   const { reserve, penalty } = config.rootDisk;
-  const choice = chooseDisks(candidates, need, { algorithm: order.algorithm, reserve, penalty, weightReference: config.volumes.weightReference });
+  const { weightReference } = config.volumes;
+  const choice = chooseDisks(candidates, need, { algorithm: order.algorithm, reserve, penalty, weightReference });
   return choice && { choice, ranges: choice.disks.flatMap(({ name, bytes }) => takeExtents(freeOn(name), bytes / group.extentBytes)) };
 }

@@ -13,7 +13,8 @@ export function volumeObject({ claim, storageClass, fsType }: Order, volume: Own
   const hostname = labels?.[HOSTNAME_LABEL];
   if (!hostname) throw new Failure(`Node ${nodeName} lacks the label ${HOSTNAME_LABEL}, which ties a volume to it; restart its kubelet`);
   const name = volumeName(volume.claimUid);
-  const claimRef = { apiVersion: 'v1', kind: 'PersistentVolumeClaim', namespace: claim.metadata.namespace, name: claim.metadata.name, uid: volume.claimUid };
+  const { namespace, name: claimName, uid } = claim.metadata;
+  const claimRef = { apiVersion: 'v1', kind: 'PersistentVolumeClaim', namespace, name: claimName, uid };
   return {
     apiVersion: 'v1',
     kind: 'PersistentVolume',

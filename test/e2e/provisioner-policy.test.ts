@@ -59,7 +59,8 @@ t.test('it may hand back its own claims, and no more', async (t) => {
 t.test("it may create only a volume of its own node, on its claim's logical volume", async (t) => {
   t.equal(await create(volume(4, 'here')), 'allowed');
   t.match(await create(volume(4, 'there')), 'of its own node');
-  for (const spec of [{ local: { path: '/dev/vda' } }, { local: own.spec.local }, { local: undefined, hostPath: { path: '/' } }, { claimRef: undefined }]) {
+  const hostPath = { local: undefined, hostPath: { path: '/' } };
+  for (const spec of [{ local: { path: '/dev/vda' } }, { local: own.spec.local }, hostPath, { claimRef: undefined }]) {
     t.match(await create(volume(4, 'here', spec)), 'may create only');
   }
 });

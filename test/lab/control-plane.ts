@@ -52,7 +52,8 @@ export async function startControlPlane({ controllers = false } = {}) {
     async startScheduler(config: { clientConnection?: object; [field: string]: unknown } = {}) {
       const file = join(dir, 'scheduler.json');
       const local = { clientConnection: { ...config.clientConnection, kubeconfig }, leaderElection: { leaderElect: false } };
-      writeFileSync(file, JSON.stringify({ apiVersion: 'kubescheduler.config.k8s.io/v1', kind: 'KubeSchedulerConfiguration', ...config, ...local }));
+      const type = { apiVersion: 'kubescheduler.config.k8s.io/v1', kind: 'KubeSchedulerConfiguration' };
+      writeFileSync(file, JSON.stringify({ ...type, ...config, ...local }));
       await lab('stop', 'scheduler');
       await lab('start', 'scheduler', '--config', file);
     },

@@ -46,6 +46,13 @@ t.test('partitions of a disk are one disk, and an array is all its members', asy
   t.same(placed(5, { devices, free: [array, first], volumes: [{ claim: claim(1, 1, { iops: 400 }), ranges: [second] }] }), [array]);
 });
 
+t.test('a multipath disk goes by the name that the agent publishes', async (t) => {
+  const devices = [device('dm-0', '254:16', { mapperName: 'mpatha' }), DEVICES[1]];
+  t.same(disksBehind(devices, EMPTY), ['mpatha', 'vdc']);
+  const published = [{ name: 'mpatha', kind: 'ssd', sizeBytes: 1, root: true, source: 'estimate' }];
+  t.same(placed(1, { devices, published }), [range('vdc', 0, 1)]);
+});
+
 t.test('a volume gets exactly its size, from free extents alone, whenever there are enough', async (t) => {
   const holes = fc.array(fc.tuple(fc.constantFrom('vdb', 'vdc'), fc.integer({ min: 1, max: 9 })), { maxLength: 8 });
   const extentsOf = (ranges) => ranges.flatMap(({ path, start, count }) => Array.from({ length: count }, (_, index) => `${path}:${start + index}`));

@@ -94,7 +94,8 @@ export class World {
     const config = resolveConfig(this.file);
     for (;;) {
       const groups = await Groups.read(this.lvm, 'node', config.provisioner.volumeGroups);
-      const pass = await new Pass({ cluster: this.cluster(), lvm: this.lvm, zeroing, log: { info() {} }, config, node, devices: DEVICES, groups }).run();
+      const log = { info() {} };
+      const pass = await new Pass({ cluster: this.cluster(), lvm: this.lvm, zeroing, log, config, node, devices: DEVICES, groups }).run();
       await settle();
       if (--passes === 0) return pass;
       if (this.writesLeft >= 0) this.bind();
