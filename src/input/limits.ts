@@ -6,7 +6,7 @@ export const MAX_NESTING = 64;
 export const MAX_ALIASES = 10_000;
 /** The values that aliases may stand for in one file. A few lines of aliases to aliases can stand for billions. */
 export const MAX_ALIASED_VALUES = 1_000_000;
-/** YAML parses about fifty times slower than JSON, so it has a lower limit than a file as such. */
+/** YAML parses far slower than JSON, so it has a lower limit than a file as such. */
 export const MAX_YAML_BYTES = 8 * MIB;
 
 export function tooDeep(source: string): InputError {
