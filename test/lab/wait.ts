@@ -2,8 +2,11 @@ import { setTimeout as sleep } from 'node:timers/promises';
 
 export { sleep };
 
+/** LAB_WAIT_SECONDS shortens it while a test is being debugged. */
+const TIMEOUT_MS = Number(process.env.LAB_WAIT_SECONDS ?? 180) * 1000;
+
 /** Polls until `probe` gives something truthy, and returns that. A probe that throws counts as "not yet". */
-export async function waitFor<T>(what: string, probe: () => T | Promise<T>, { timeoutMs = 180_000, intervalMs = 500 } = {}) {
+export async function waitFor<T>(what: string, probe: () => T | Promise<T>, { timeoutMs = TIMEOUT_MS, intervalMs = 500 } = {}) {
   const deadline = Date.now() + timeoutMs;
   for (;;) {
     let cause;
