@@ -26,7 +26,10 @@ export interface KubeletAccess {
 
 /** Only ever this machine: NODE_IP in a pod, else an address of the Node's that an interface here has. */
 function kubeletAddress({ node, env }: KubeletAccess): { host: string; port: number } {
-  const isOwn = ({ address }: { address: string }): boolean => Object.values(networkInterfaces()).flat().some((own) => own?.address === address);
+  const isOwn = ({ address }: { address: string }): boolean =>
+    Object.values(networkInterfaces())
+      .flat()
+      .some((own) => own?.address === address);
   const host = env.NODE_IP || node.status?.addresses?.find(isOwn)?.address;
   const port = node.status?.daemonEndpoints?.kubeletEndpoint?.Port;
   if (!port) throw new Failure('the Node names no kubelet port; check that its kubelet has registered');
@@ -62,7 +65,8 @@ async function readBody(response: IncomingMessage): Promise<string> {
   const chunks: Buffer[] = [];
   let totalBytes = 0;
   for await (const chunk of response as AsyncIterable<Buffer>) {
-    if ((totalBytes += chunk.length) > MAX_FILE_BYTES) throw new Error(`its answer is larger than the limit of ${formatBytes(MAX_FILE_BYTES)}`);
+    if ((totalBytes += chunk.length) > MAX_FILE_BYTES)
+      throw new Error(`its answer is larger than the limit of ${formatBytes(MAX_FILE_BYTES)}`);
     chunks.push(chunk);
   }
   return Buffer.concat(chunks).toString();
@@ -78,12 +82,15 @@ async function ask<T>(access: KubeletAccess, path: string, subresource: string, 
     });
     const body = await readBody(response);
     if (response.statusCode === 200) return parse(body, 'its answer');
-    const remedy = [401, 403].includes(response.statusCode ?? 0) ? `; grant "get" on ${subresource}, and keep the kubelet's webhook authentication on` : '';
+    const remedy = [401, 403].includes(response.statusCode ?? 0)
+      ? `; grant "get" on ${subresource}, and keep the kubelet's webhook authentication on`
+      : '';
     throw new Error(`it answered ${response.statusCode} ${body.slice(0, 200).trim()}${remedy}`);
   } catch (error) {
     let cause = signal.aborted ? `no answer within ${TIMEOUT_MS / 1000} s` : messageOf(error);
     if (/CERT|SIGNATURE/.test(codeOf(error) ?? '')) {
-      cause += '; have the cluster sign its certificate (serverTLSBootstrap), name its authority in IOQOS_KUBELET_CA, or set IOQOS_KUBELET_INSECURE_TLS=true';
+      cause +=
+        '; have the cluster sign its certificate (serverTLSBootstrap), name its authority in IOQOS_KUBELET_CA, or set IOQOS_KUBELET_INSECURE_TLS=true';
     }
     throw new Failure(`cannot get ${path} from the kubelet at ${host}, port ${port}: ${cause}`);
   }

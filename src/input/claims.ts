@@ -24,7 +24,13 @@ export function claimsOf(manifests: readonly Manifest[], defaultNamespace: strin
     const kind = builtInKind(manifest) ?? '';
     const root = rootField(manifest);
     const { namespace, name: owner } = placedMetadata(manifest, defaultNamespace);
-    const claim = (name: string, field: Field): ManifestClaim => ({ namespace, name, kind, annotations: annotationsOf(field), spec: field.at('spec') });
+    const claim = (name: string, field: Field): ManifestClaim => ({
+      namespace,
+      name,
+      kind,
+      annotations: annotationsOf(field),
+      spec: field.at('spec'),
+    });
     if (kind === 'PersistentVolumeClaim') return [claim(owner, root)];
 
     const templates = kind === 'StatefulSet' ? root.at('spec').at('volumeClaimTemplates').items() : [];

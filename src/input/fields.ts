@@ -30,7 +30,9 @@ export class Field {
 
   private record(): Record<string, unknown> {
     if (!this.present) return {};
-    return isRecord(this.value) ? this.value : this.refuse(`expected a mapping, not ${shown(this.value)}; check the indentation, and the space after each colon`);
+    return isRecord(this.value)
+      ? this.value
+      : this.refuse(`expected a mapping, not ${shown(this.value)}; check the indentation, and the space after each colon`);
   }
 
   keys(): string[] {
@@ -55,7 +57,9 @@ export class Field {
 
   oneOf<Name extends string>(names: readonly Name[]): Name | undefined {
     const text = this.text();
-    return text ? (names.find((name) => name === text) ?? this.refuse(`${shown(text)} is not valid; write one of ${names.join(', ')}`)) : undefined;
+    return text
+      ? (names.find((name) => name === text) ?? this.refuse(`${shown(text)} is not valid; write one of ${names.join(', ')}`))
+      : undefined;
   }
 
   /** Quoted or not. */
@@ -69,7 +73,9 @@ export class Field {
   resourceList(): ResourceList | undefined {
     const amountOf = (field: Field): string => {
       const nanos = tryParseQuantity(field.value ?? 0) ?? field.refuse(new QuantityError(field.value).message);
-      return nanos < 0n ? field.refuse(`${shown(field.value)} is negative; write an amount of zero or more`) : String(field.value ?? 0).trim();
+      return nanos < 0n
+        ? field.refuse(`${shown(field.value)} is negative; write an amount of zero or more`)
+        : String(field.value ?? 0).trim();
     };
     return this.present ? Object.fromEntries(this.keys().map((name) => [name, amountOf(this.at(name))])) : undefined;
   }

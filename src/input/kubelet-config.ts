@@ -14,14 +14,18 @@ function configsIn(text: string, source: string): Record<string, unknown>[] {
     if (document.kind === 'ConfigMap' && isRecord(document.data) && typeof document.data.kubelet === 'string') {
       return configsIn(document.data.kubelet, `${source} (data.kubelet)`);
     }
-    const isFragment = document.kind === undefined && Object.keys(document).some((key) => (KUBELET_CONFIG_KEYS as readonly string[]).includes(key));
+    const isFragment =
+      document.kind === undefined && Object.keys(document).some((key) => (KUBELET_CONFIG_KEYS as readonly string[]).includes(key));
     return document.kind === KIND || isFragment ? [document] : [];
   });
 }
 
 export function parseKubeletConfig(text: string, source: string, warnings: string[] = []): KubeletSettings {
   const [config, ...others] = configsIn(text, source);
-  if (!config) throw new InputError(`${source} holds no ${KIND}; pass the kubelet's --config file (often /var/lib/kubelet/config.yaml) or its /configz answer`);
+  if (!config)
+    throw new InputError(
+      `${source} holds no ${KIND}; pass the kubelet's --config file (often /var/lib/kubelet/config.yaml) or its /configz answer`,
+    );
   if (others.length > 0) throw new InputError(`${source} holds ${others.length + 1} of kind ${KIND}; keep one`);
   warnings.push(...new Field(config, `${source}: ${KIND}`).misspellings(KUBELET_CONFIG_KEYS));
   try {

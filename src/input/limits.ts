@@ -10,5 +10,7 @@ export const MAX_ALIASED_VALUES = 1_000_000;
 export const MAX_YAML_BYTES = 8 * MIB;
 
 export function tooDeep(source: string): InputError {
-  return new InputError(`${source} nests deeper than the limit of ${MAX_NESTING} levels; flatten it, or remove the alias that contains itself`);
+  return new InputError(
+    `${source} nests deeper than the limit of ${MAX_NESTING} levels; flatten it, or remove the alias that contains itself`,
+  );
 }

@@ -32,7 +32,9 @@ function tidyMetadata(metadata: Record<string, unknown>): Record<string, unknown
     if (['name', 'generateName', 'namespace', 'uid'].includes(key)) return isScalar(value) ? [[key, String(value)]] : [];
     if (key !== 'labels' && key !== 'annotations') return [[key, value]];
     if (!isRecord(value)) return [];
-    return [[key, Object.fromEntries(Object.entries(value).map(([name, text]) => [name, isScalar(text) ? String(text) : JSON.stringify(text)]))]];
+    return [
+      [key, Object.fromEntries(Object.entries(value).map(([name, text]) => [name, isScalar(text) ? String(text) : JSON.stringify(text)]))],
+    ];
   });
   return Object.fromEntries(entries);
 }
@@ -53,7 +55,9 @@ function flatten(value: unknown, source: string, where: string, impliedKind?: st
   if (Array.isArray(value)) return value.flatMap((item, index) => flatten(item, source, `${where}, item ${index + 1}`, impliedKind));
   const kind = isRecord(value) ? (value.kind ?? impliedKind) : undefined;
   if (!isRecord(value) || typeof kind !== 'string' || kind === '') {
-    throw new InputError(`${source}: ${where} has no "kind", so it is not a Kubernetes object; pass manifests, or the output of "kubectl get -o yaml"`);
+    throw new InputError(
+      `${source}: ${where} has no "kind", so it is not a Kubernetes object; pass manifests, or the output of "kubectl get -o yaml"`,
+    );
   }
   // The items of a typed list, as the API server sends it, carry no kind of their own.
   if (kind.endsWith('List') && value.spec === undefined) return flatten(value.items ?? [], source, where, kind.slice(0, -'List'.length));

@@ -6,8 +6,13 @@ import type { Field } from './fields.js';
 function readAmounts(field: Field, warnings: string[]): ResourceList | undefined {
   const list = field.resourceList();
   warnings.push(...field.misspellings(['cpu', 'memory', 'ephemeral-storage']));
-  for (const empty of field.keys().map((name) => field.at(name)).filter(({ present }) => !present)) {
-    warnings.push(empty.say('has no value and counts as 0, as it does for the API server, though "kubectl apply" drops it; give it one or remove it'));
+  for (const empty of field
+    .keys()
+    .map((name) => field.at(name))
+    .filter(({ present }) => !present)) {
+    warnings.push(
+      empty.say('has no value and counts as 0, as it does for the API server, though "kubectl apply" drops it; give it one or remove it'),
+    );
   }
   const memory = resourceAmount(list, 'memory');
   if (String(list?.memory).endsWith('m') && memory > 0n && memory < 100n * NANOS_PER_UNIT) {
@@ -18,7 +23,9 @@ function readAmounts(field: Field, warnings: string[]): ResourceList | undefined
 
 function readResources(field: Field, warnings: string[]): Resources | undefined {
   warnings.push(...field.misspellings(['requests', 'limits']));
-  return field.present ? { requests: readAmounts(field.at('requests'), warnings), limits: readAmounts(field.at('limits'), warnings) } : undefined;
+  return field.present
+    ? { requests: readAmounts(field.at('requests'), warnings), limits: readAmounts(field.at('limits'), warnings) }
+    : undefined;
 }
 
 function readContainer(field: Field, warnings: string[]): Container {
@@ -40,9 +47,14 @@ function readVolume(field: Field): PodVolume {
 /** Checks the fields that predictions rest on, and keeps only those. What is legal but surely not meant goes to `warnings`. */
 export function readPodSpec(field: Field, warnings: string[]): PodSpec & { runtimeClassName?: string } {
   warnings.push(...field.misspellings(['containers', 'initContainers', 'resources', 'priorityClassName']));
-  const containersAt = (key: string): Container[] => field.at(key).items().map((item) => readContainer(item, warnings));
+  const containersAt = (key: string): Container[] =>
+    field
+      .at(key)
+      .items()
+      .map((item) => readContainer(item, warnings));
   const containers = containersAt('containers');
-  if (containers.length === 0) field.at('containers').refuse('a pod needs at least one container; check the indentation, and that this is not just a patch');
+  if (containers.length === 0)
+    field.at('containers').refuse('a pod needs at least one container; check the indentation, and that this is not just a patch');
   return {
     containers,
     initContainers: containersAt('initContainers'),

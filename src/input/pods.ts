@@ -15,7 +15,13 @@ function readLimitRangeItem(item: Field): LimitRangeItem {
   const [min, max, defaults, defaultRequest] = ['min', 'max', 'default', 'defaultRequest'].map((key) => item.at(key).resourceList());
   const type = item.at('type');
   // A type with a slash is another tool's.
-  return { type: type.text()?.includes('/') ? undefined : type.oneOf(['Container', 'Pod', 'PersistentVolumeClaim']), min, max, default: defaults, defaultRequest };
+  return {
+    type: type.text()?.includes('/') ? undefined : type.oneOf(['Container', 'Pod', 'PersistentVolumeClaim']),
+    min,
+    max,
+    default: defaults,
+    defaultRequest,
+  };
 }
 
 function ofKind<T>(manifests: readonly Manifest[], kind: string, read: (root: Field, manifest: Manifest) => T): T[] {
@@ -68,5 +74,8 @@ export function podsOf(manifests: readonly Manifest[], namespace: string, warnin
 }
 
 export function nodesOf(manifests: readonly Manifest[]): KubeNode[] {
-  return ofKind(manifests, 'Node', (root, { object: { metadata } }) => ({ metadata, status: { capacity: root.at('status').at('capacity').resourceList() } }));
+  return ofKind(manifests, 'Node', (root, { object: { metadata } }) => ({
+    metadata,
+    status: { capacity: root.at('status').at('capacity').resourceList() },
+  }));
 }

@@ -20,9 +20,15 @@ function podStats(pod: Field): PodStats {
   if (!name && !uid) pod.at('podRef').refuse('names no pod; pass the summary as the kubelet served it');
   return {
     podRef: { namespace, name, uid },
-    containers: pod.at('containers').items().map((container) => ({ rootfs: podFs(container.at('rootfs')), logs: podFs(container.at('logs')) })),
+    containers: pod
+      .at('containers')
+      .items()
+      .map((container) => ({ rootfs: podFs(container.at('rootfs')), logs: podFs(container.at('logs')) })),
     memory: memoryOf(pod),
-    volume: pod.at('volume').items().map((volume) => ({ ...podFs(volume), name: volume.at('name').text() })),
+    volume: pod
+      .at('volume')
+      .items()
+      .map((volume) => ({ ...podFs(volume), name: volume.at('name').text() })),
     process_stats: integers(pod.at('process_stats'), ['process_count']),
   };
 }
@@ -31,7 +37,9 @@ function podStats(pod: Field): PodStats {
 export function parseStatsSummary(text: string, source: string): StatsSummary {
   const [summary, ...others] = parseDocuments(text, source);
   if (!isRecord(summary) || others.length > 0 || (summary.node === undefined && summary.pods === undefined)) {
-    throw new InputError(`${source} is not one kubelet's stats summary; save one with "kubectl get --raw /api/v1/nodes/NODE/proxy/stats/summary"`);
+    throw new InputError(
+      `${source} is not one kubelet's stats summary; save one with "kubectl get --raw /api/v1/nodes/NODE/proxy/stats/summary"`,
+    );
   }
   const root = new Field(summary, source);
   const node = root.at('node');
@@ -39,7 +47,10 @@ export function parseStatsSummary(text: string, source: string): StatsSummary {
     node: {
       nodeName: node.at('nodeName').text(),
       memory: memoryOf(node),
-      systemContainers: node.at('systemContainers').items().map((item) => ({ name: item.at('name').text(), memory: memoryOf(item) })),
+      systemContainers: node
+        .at('systemContainers')
+        .items()
+        .map((item) => ({ name: item.at('name').text(), memory: memoryOf(item) })),
       fs: nodeFs(node.at('fs')),
       runtime: { imageFs: nodeFs(node.at('runtime').at('imageFs')), containerFs: nodeFs(node.at('runtime').at('containerFs')) },
       rlimit: integers(node.at('rlimit'), ['maxpid', 'curproc']),

@@ -15,7 +15,10 @@ export function decodeText(bytes: Buffer): string {
   const [first, second] = bytes;
   let text: string;
   if ((first === 0xff && second === 0xfe) || (first && second === 0)) text = bytes.toString('utf16le');
-  else if ((first === 0xfe && second === 0xff) || (first === 0 && second)) text = Buffer.from(bytes.subarray(0, bytes.length & ~1)).swap16().toString('utf16le');
+  else if ((first === 0xfe && second === 0xff) || (first === 0 && second))
+    text = Buffer.from(bytes.subarray(0, bytes.length & ~1))
+      .swap16()
+      .toString('utf16le');
   else text = bytes.toString(isUtf8(bytes) ? 'utf8' : 'latin1');
   // Files joined with `cat` keep a mark at the start of each part.
   return text.replace(/^(\ufeff|ï»¿)+/gm, '').replace(/\r\r?\n|\r/g, '\n');
@@ -55,7 +58,8 @@ export function readBytes(path: string, maxBytes: number = MAX_FILE_BYTES): Buff
   } finally {
     if (fd !== 0) closeSync(fd);
   }
-  if (totalBytes > maxBytes) throw new InputError(`${sourceName(path)} is larger than the limit of ${formatBytes(maxBytes)}; pass a smaller file`);
+  if (totalBytes > maxBytes)
+    throw new InputError(`${sourceName(path)} is larger than the limit of ${formatBytes(maxBytes)}; pass a smaller file`);
   return Buffer.concat(chunks);
 }
 

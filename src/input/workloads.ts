@@ -5,7 +5,10 @@ import { manifestName, type Manifest } from './manifests.js';
 const TEMPLATE = ['spec', 'template'];
 const TEMPLATE_PATHS = new Map([
   ['Pod', []],
-  ...['Deployment', 'StatefulSet', 'DaemonSet', 'ReplicaSet', 'ReplicationController', 'Job'].map((kind): [string, string[]] => [kind, TEMPLATE]),
+  ...['Deployment', 'StatefulSet', 'DaemonSet', 'ReplicaSet', 'ReplicationController', 'Job'].map((kind): [string, string[]] => [
+    kind,
+    TEMPLATE,
+  ]),
   ['CronJob', ['spec', 'jobTemplate', ...TEMPLATE]],
 ]);
 
@@ -33,7 +36,10 @@ export function podSpecField(manifest: Manifest): Field | undefined {
 }
 
 /** The object's metadata, with the namespace that `kubectl --namespace` would give it and some name to show. */
-export function placedMetadata({ object: { metadata } }: Manifest, namespace: string): Manifest['object']['metadata'] & { name: string; namespace: string } {
+export function placedMetadata(
+  { object: { metadata } }: Manifest,
+  namespace: string,
+): Manifest['object']['metadata'] & { name: string; namespace: string } {
   const { generateName = '' } = metadata as { generateName?: string };
   return { ...metadata, name: metadata.name ?? generateName, namespace: metadata.namespace || namespace };
 }

@@ -1,4 +1,18 @@
-import { Composer, isAlias, isCollection, isMap, isPair, isScalar, Lexer, LineCounter, Parser, type CST, type Node, type YAMLError, type YAMLMap } from 'yaml';
+import {
+  Composer,
+  isAlias,
+  isCollection,
+  isMap,
+  isPair,
+  isScalar,
+  Lexer,
+  LineCounter,
+  Parser,
+  type CST,
+  type Node,
+  type YAMLError,
+  type YAMLMap,
+} from 'yaml';
 import { formatBytes } from '../lib/quantity.js';
 import { InputError, messageOf } from './errors.js';
 import { parseJsonValues } from './json.js';
@@ -61,11 +75,13 @@ function* shallowTokens(text: string, { source, lines }: Reading): Generator<CST
 function checkKeys(map: YAMLMap, reading: Reading): void {
   const seen = new Set<string>();
   for (const { key } of map.items) {
-    if (isCollection(key)) throw errorAt(reading, key.range?.[0], 'a key cannot be a mapping or a list; if this is a template, render it first');
+    if (isCollection(key))
+      throw errorAt(reading, key.range?.[0], 'a key cannot be a mapping or a list; if this is a template, render it first');
     if (!isScalar(key) || typeof key.value === 'symbol') continue;
     const name = String(key.value);
     if (key.type === 'PLAIN' && ODD_SPACE.test(name)) throw errorAt(reading, key.range?.[0], ODD_SPACE_PROBLEM);
-    if (seen.has(name) && !reading.repeatedKeys) throw errorAt(reading, key.range?.[0], `the key ${JSON.stringify(name)} appears twice; keep one`);
+    if (seen.has(name) && !reading.repeatedKeys)
+      throw errorAt(reading, key.range?.[0], `the key ${JSON.stringify(name)} appears twice; keep one`);
     seen.add(name);
   }
 }
@@ -77,9 +93,15 @@ function prepare(root: unknown, reading: Reading): void {
 
   function measureAlias(name: string, node: Node): Extent {
     const extent = anchors.get(name);
-    if (!extent) throw errorAt(reading, node.range?.[0], `the alias *${name} has no anchor before it in this document; add &${name}, or quote the value`);
+    if (!extent)
+      throw errorAt(
+        reading,
+        node.range?.[0],
+        `the alias *${name} has no anchor before it in this document; add &${name}, or quote the value`,
+      );
     if (extent.depth === Infinity) throw tooDeep(reading.source);
-    if (++aliases > MAX_ALIASES) throw new InputError(`${reading.source} has more aliases than the limit of ${MAX_ALIASES} a document; write the values out`);
+    if (++aliases > MAX_ALIASES)
+      throw new InputError(`${reading.source} has more aliases than the limit of ${MAX_ALIASES} a document; write the values out`);
     reading.aliasedValues += extent.values;
     if (reading.aliasedValues <= MAX_ALIASED_VALUES) return extent;
     throw new InputError(`${reading.source}: aliases expand past the limit of ${MAX_ALIASED_VALUES} values; write the values out`);
@@ -90,7 +112,8 @@ function prepare(root: unknown, reading: Reading): void {
     // An alias met while its anchor is still open contains itself.
     const extent = { values: 1 + (isScalar(node) ? Math.floor((node.source?.length ?? 0) / CHARACTERS_PER_VALUE) : 0), depth: Infinity };
     if ((isScalar(node) || isCollection(node)) && node.anchor) anchors.set(node.anchor, extent);
-    if (isScalar(node) && reading.keepSpelling && typeof node.value === 'number' && String(node.value) !== node.source) node.value = node.source;
+    if (isScalar(node) && reading.keepSpelling && typeof node.value === 'number' && String(node.value) !== node.source)
+      node.value = node.source;
     if (isMap(node)) checkKeys(node, reading);
     let depth = isCollection(node) ? 1 : 0;
     for (const child of isCollection(node) ? node.items.flatMap((item) => (isPair(item) ? [item.key, item.value] : [item])) : []) {
@@ -139,6 +162,9 @@ export function parseDocuments(text: string, source: string, options: ParseOptio
     // Otherwise it may be YAML in flow style, and if not, that parser's message has a line number.
     if (tooLong) throw new InputError(`${source} is not valid JSON: ${messageOf(error).slice(0, 200)}; check that it was saved whole`);
   }
-  if (tooLong) throw new InputError(`${source} is larger than the limit of ${formatBytes(MAX_YAML_BYTES)} for YAML; split it, or use JSON (kubectl get -o json)`);
+  if (tooLong)
+    throw new InputError(
+      `${source} is larger than the limit of ${formatBytes(MAX_YAML_BYTES)} for YAML; split it, or use JSON (kubectl get -o json)`,
+    );
   return parseYaml(text, { ...options, source, lines: new LineCounter(), aliasedValues: 0 }).filter((value) => value != null);
 }

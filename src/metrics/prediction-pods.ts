@@ -20,19 +20,23 @@ export interface PodFacts {
 }
 
 /** Gives the facts of a node's unfinished pods. A pod's are read again when its object changes, and about once a minute. */
-export function podFactsReader(fs: HostFs): (snapshot: NodeSnapshot, nodeMemoryBytes: number | undefined, nowMs: number) => Map<Pod, PodFacts> {
+export function podFactsReader(
+  fs: HostFs,
+): (snapshot: NodeSnapshot, nodeMemoryBytes: number | undefined, nowMs: number) => Map<Pod, PodFacts> {
   const cache = new WeakMap<Pod, { facts: PodFacts; atMs: number }>();
 
   function read(pod: Pod, cgroup: string, nodeMemoryBytes: number | undefined, known: PodFacts | undefined): PodFacts {
     const labels = { namespace: pod.metadata.namespace ?? '', pod: pod.metadata.name ?? '' };
-    const sample = (container: string, value: number | undefined): Sample[] => (value === undefined ? [] : [{ labels: { ...labels, container }, value }]);
+    const sample = (container: string, value: number | undefined): Sample[] =>
+      value === undefined ? [] : [{ labels: { ...labels, container }, value }];
     const processes = readContainerProcesses(fs, cgroup, pod);
     return {
       profile: known?.profile ?? evictionProfile(pod),
       cgroup,
       labels,
       processCount: processCount(processes),
-      expectedScores: known?.expectedScores ?? oomScores(pod, nodeMemoryBytes).flatMap(({ name, oomScoreAdj }) => sample(name, oomScoreAdj)),
+      expectedScores:
+        known?.expectedScores ?? oomScores(pod, nodeMemoryBytes).flatMap(({ name, oomScoreAdj }) => sample(name, oomScoreAdj)),
       actualScores: [...processes].flatMap(([name, { oomScoreAdj }]) => sample(name, oomScoreAdj)),
     };
   }

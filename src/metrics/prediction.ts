@@ -50,7 +50,11 @@ function headroomFamilies(thresholds: EvictionThreshold[], observations: SignalO
       const observed = signalUnit(signal) === unit ? observations[signal] : undefined;
       return observed ? [{ labels: { signal, threshold: kind }, value: thresholdHeadroom(threshold, observed) }] : [];
     });
-    return gauge(`eviction_headroom_${unit}`, `The ${unit} left before the kubelet's eviction threshold is met; negative once it is.`, samples);
+    return gauge(
+      `eviction_headroom_${unit}`,
+      `The ${unit} left before the kubelet's eviction threshold is met; negative once it is.`,
+      samples,
+    );
   });
 }
 
@@ -68,8 +72,13 @@ export function predictionCollector({ fs, client, log }: CollectorSources, clock
     const summary = access && statsCache.get(nowMs, () => fetchStatsSummary(access));
     const settings = access && settingsCache.get(nowMs, () => fetchKubeletSettings(access));
 
-    const diskSignals = Object.entries(observeSignals(summary ?? {})).filter(([signal]) => signalCondition(signal as EvictionSignal) === 'DiskPressure');
-    const observations: SignalObservations = { ...Object.fromEntries(diskSignals), ...observeHostSignals(fs, activeTree(snapshot.trees, snapshot.pods)) };
+    const diskSignals = Object.entries(observeSignals(summary ?? {})).filter(
+      ([signal]) => signalCondition(signal as EvictionSignal) === 'DiskPressure',
+    );
+    const observations: SignalObservations = {
+      ...Object.fromEntries(diskSignals),
+      ...observeHostSignals(fs, activeTree(snapshot.trees, snapshot.pods)),
+    };
     const pods = podFacts(snapshot, observations['memory.available']?.capacity, nowMs);
     const facts = [...pods.values()];
     const classes = facts.map(({ labels, profile }) => ({ labels: { ...labels, qos_class: profile.qosClass }, value: 1 }));
@@ -81,8 +90,16 @@ export function predictionCollector({ fs, client, log }: CollectorSources, clock
         ...rankSamples(pods, 'pid.available', (pod) => pods.get(pod)?.processCount),
         ...(summary ? diskRankSamples(pods, summary) : []),
       ]),
-      gauge('container_oom_score_adj_expected', "The oom_score_adj that the kubelet gives the container's present spec.", facts.flatMap((pod) => pod.expectedScores)),
-      gauge('container_oom_score_adj', "The oom_score_adj of the container's first process.", facts.flatMap((pod) => pod.actualScores)),
+      gauge(
+        'container_oom_score_adj_expected',
+        "The oom_score_adj that the kubelet gives the container's present spec.",
+        facts.flatMap((pod) => pod.expectedScores),
+      ),
+      gauge(
+        'container_oom_score_adj',
+        "The oom_score_adj of the container's first process.",
+        facts.flatMap((pod) => pod.actualScores),
+      ),
       ...headroomFamilies(settings?.thresholds ?? impliedThresholds(snapshot.node, observations), observations),
       gauge('kubelet_up', "Whether the agent has a recent answer from the kubelet's endpoint.", [
         { labels: { endpoint: 'stats' }, value: summary ? 1 : 0 },

@@ -6,7 +6,8 @@ import { agentMetrics, ensureLab, get, apply, installIoqos, ioqosInPod, metricVa
 import { randomPods } from '../prediction/random-pods.js';
 import { ioqos } from '../support/cli.js';
 
-const qosOf = (objects, ...flags) => JSON.parse(ioqos(['qos', '-f', '-', '-o', 'json', ...flags], { input: JSON.stringify(objects) }).stdout);
+const qosOf = (objects, ...flags) =>
+  JSON.parse(ioqos(['qos', '-f', '-', '-o', 'json', ...flags], { input: JSON.stringify(objects) }).stdout);
 
 /** Every amount in a spec, as exact numbers. */
 function amountsOf({ initContainers = [], containers, resources }) {
@@ -21,15 +22,27 @@ t.test('raw manifests get the class and the defaults that the API server gives t
     'with-default': { default: { cpu: '1', memory: '1Gi' } },
     'with-max': { max: { cpu: '1', memory: '1Gi' }, defaultRequest: { cpu: '1m' } },
     'with-min': { min: { cpu: '1m' } },
-  }).map(([namespace, item]) => ({ apiVersion: 'v1', kind: 'LimitRange', metadata: { name: 'range', namespace }, spec: { limits: [{ type: 'Container', ...item }] } }));
-  for (const { metadata: { namespace } } of ranges) {
-    await plane.apply({ apiVersion: 'v1', kind: 'Namespace', metadata: { name: namespace } }, { apiVersion: 'v1', kind: 'ServiceAccount', metadata: { name: 'default', namespace } });
+  }).map(([namespace, item]) => ({
+    apiVersion: 'v1',
+    kind: 'LimitRange',
+    metadata: { name: 'range', namespace },
+    spec: { limits: [{ type: 'Container', ...item }] },
+  }));
+  for (const {
+    metadata: { namespace },
+  } of ranges) {
+    await plane.apply(
+      { apiVersion: 'v1', kind: 'Namespace', metadata: { name: namespace } },
+      { apiVersion: 'v1', kind: 'ServiceAccount', metadata: { name: 'default', namespace } },
+    );
   }
   await plane.apply(ranges);
 
   const client = connect(plane.kubeconfig);
   const dryRun = (raw) => client.call('POST', `/api/v1/namespaces/${raw.metadata.namespace}/pods`, { body: raw, query: { dryRun: 'All' } });
-  for (const { metadata: { namespace } } of ranges) {
+  for (const {
+    metadata: { namespace },
+  } of ranges) {
     const probe = { metadata: { name: 'probe', namespace }, spec: { containers: [{ name: 'c', image: 'none' }] } };
     await waitFor('the LimitRange to take effect', async () => (await dryRun(probe)).status.qosClass !== 'BestEffort');
   }
@@ -53,7 +66,10 @@ t.test('raw manifests get the class and the defaults that the API server gives t
   t.comment(JSON.stringify(counts));
   t.same(wrong.slice(0, 3), [], `${wrong.length} differ`);
   t.ok(counts.Guaranteed + counts.Burstable + counts.BestEffort >= 600, 'most were accepted');
-  t.ok(Object.values(counts).every((count) => count >= 50), 'each class, LimitRanges and pod-level resources are well covered');
+  t.ok(
+    Object.values(counts).every((count) => count >= 50),
+    'each class, LimitRanges and pod-level resources are well covered',
+  );
 });
 
 function sortedKeys(_key, value) {
@@ -82,8 +98,16 @@ const SPECS = {
   'small-sidecar': { initContainers: [requesting('s', '8Mi', SIDECAR)], containers: [requesting('a', '240Mi'), requesting('b', '120Mi')] },
   'large-sidecar': { initContainers: [requesting('s', '300Mi', SIDECAR)], containers: [requesting('a', '30Mi')] },
   'still-in-init': { initContainers: [requesting('i', '16Mi')], containers: [requesting('a', '200Mi')] },
-  'pod-level': { resources: { requests: { memory: '500Mi' } }, initContainers: [requesting('i', '20Mi', DONE)], containers: [requesting('a', '100Mi'), container('b')] },
-  'pod-level-sidecar': { resources: { requests: { memory: '300Mi' } }, initContainers: [container('s', {}, SIDECAR)], containers: [requesting('a', '100Mi')] },
+  'pod-level': {
+    resources: { requests: { memory: '500Mi' } },
+    initContainers: [requesting('i', '20Mi', DONE)],
+    containers: [requesting('a', '100Mi'), container('b')],
+  },
+  'pod-level-sidecar': {
+    resources: { requests: { memory: '300Mi' } },
+    initContainers: [container('s', {}, SIDECAR)],
+    containers: [requesting('a', '100Mi')],
+  },
   'pod-level-guaranteed': { resources: FULL },
 };
 
@@ -94,21 +118,30 @@ t.test('on a node', async (t) => {
   await installIoqos();
   await apply(pods);
 
-  const running = await waitFor('every container to run', async () => {
-    const { items } = await get('pods', '-l', 'suite=prediction');
-    const containers = items.flatMap(({ metadata, status }) =>
-      [...(status.initContainerStatuses ?? []), ...(status.containerStatuses ?? [])]
-        .filter(({ state }) => state.running)
-        .map(({ name, containerID }) => ({ pod: metadata.name, container: name, id: containerID.split('://')[1] })),
-    );
-    const settled = items.every(({ metadata, status }) => status.phase === 'Running' || metadata.name === 'oom-still-in-init');
-    return settled && new Set(containers.map(({ pod }) => pod)).size === pods.length && containers;
-  }, { intervalMs: 2000 });
-  const script = running.map(({ id }) => `cat /proc/$(cat /run/containerd/io.containerd.runtime.v2.task/k8s.io/${id}/init.pid)/oom_score_adj`);
+  const running = await waitFor(
+    'every container to run',
+    async () => {
+      const { items } = await get('pods', '-l', 'suite=prediction');
+      const containers = items.flatMap(({ metadata, status }) =>
+        [...(status.initContainerStatuses ?? []), ...(status.containerStatuses ?? [])]
+          .filter(({ state }) => state.running)
+          .map(({ name, containerID }) => ({ pod: metadata.name, container: name, id: containerID.split('://')[1] })),
+      );
+      const settled = items.every(({ metadata, status }) => status.phase === 'Running' || metadata.name === 'oom-still-in-init');
+      return settled && new Set(containers.map(({ pod }) => pod)).size === pods.length && containers;
+    },
+    { intervalMs: 2000 },
+  );
+  const script = running.map(
+    ({ id }) => `cat /proc/$(cat /run/containerd/io.containerd.runtime.v2.task/k8s.io/${id}/init.pid)/oom_score_adj`,
+  );
   const kernel = (await ssh(script.join('\n'))).split('\n').map(Number);
   const expected = running.map(({ pod, container }, index) => `${pod}/${container} ${kernel[index]}`);
   const scoresIn = (rows, field) =>
-    running.map(({ pod, container }) => `${pod}/${container} ${rows.find(({ name }) => name === pod).containers.find(({ name }) => name === container)[field]}`);
+    running.map(
+      ({ pod, container }) =>
+        `${pod}/${container} ${rows.find(({ name }) => name === pod).containers.find(({ name }) => name === container)[field]}`,
+    );
 
   t.test("the score from each raw manifest is the kernel's", async (t) => {
     t.comment(`${pods.length} pods, ${running.length} containers, ${new Set(kernel).size} distinct scores`);
@@ -123,7 +156,8 @@ t.test('on a node', async (t) => {
   });
 
   t.test('the agent exports both scores, and no disk ranking from a kubelet that it cannot verify', async (t) => {
-    const exported = (metrics, name) => running.map(({ pod, container }) => `${pod}/${container} ${metricValue(metrics, name, { pod, container })}`);
+    const exported = (metrics, name) =>
+      running.map(({ pod, container }) => `${pod}/${container} ${metricValue(metrics, name, { pod, container })}`);
     const metrics = await waitFor('every container in the metrics', async () => {
       const text = await agentMetrics();
       return !exported(text, 'ioqos_container_oom_score_adj').join().includes('undefined') && text;

@@ -14,7 +14,13 @@ t.test('text reads the same in every encoding and with any line ends', async (t)
   const encodings = [(text) => Buffer.from(text), (text) => Buffer.from(text, 'utf16le'), (text) => Buffer.from(text, 'utf16le').swap16()];
   const line = fc.string({ unit: fc.constantFrom('a', ' ', ':', 'é', '日', '😀', '\ufffd') });
   const holds = (lines, encode, mark, end) => decodeText(encode(mark + ['a', ...lines].join(end))) === ['a', ...lines].join('\n');
-  const property = fc.property(fc.array(line), fc.constantFrom(...encodings), fc.constantFrom('', '\ufeff'), fc.constantFrom('\n', '\r\n', '\r'), holds);
+  const property = fc.property(
+    fc.array(line),
+    fc.constantFrom(...encodings),
+    fc.constantFrom('', '\ufeff'),
+    fc.constantFrom('\n', '\r\n', '\r'),
+    holds,
+  );
   t.doesNotThrow(() => fc.assert(property, SEEDED));
   t.equal(decodeText(Buffer.from('# café', 'latin1')), '# café');
 });
@@ -28,7 +34,9 @@ t.test('a file that cannot be read, or is too large, is refused with the cause',
 });
 
 t.test('values survive as YAML documents, as JSON and as a stream of JSON', async (t) => {
-  const value = fc.dictionary(fc.string(), fc.jsonValue({ maxDepth: 3 }), { maxKeys: 3 }).filter((object) => !/"<<"|-0\b/.test(stringify(object) + JSON.stringify(object)));
+  const value = fc
+    .dictionary(fc.string(), fc.jsonValue({ maxDepth: 3 }), { maxKeys: 3 })
+    .filter((object) => !/"<<"|-0\b/.test(stringify(object) + JSON.stringify(object)));
   const holds = (values) =>
     [values.map((each) => `---\n${stringify(each)}`).join(''), values.map((each) => JSON.stringify(each, null, 1)).join('\n')].every(
       (text) => JSON.stringify(parse(text)) === JSON.stringify(values),
@@ -37,7 +45,32 @@ t.test('values survive as YAML documents, as JSON and as a stream of JSON', asyn
 });
 
 t.test('any text gives documents or an InputError', async (t) => {
-  const pieces = ['a', ': ', '- ', '\n', '  ', '[', ']', '{', '}', ',', '"', "'", '&x ', '*x', '<<: ', '? ', '---\n', '!!set ', '!!binary ', '%YAML 1.1\n', '|', '#', '\\', '\0'];
+  const pieces = [
+    'a',
+    ': ',
+    '- ',
+    '\n',
+    '  ',
+    '[',
+    ']',
+    '{',
+    '}',
+    ',',
+    '"',
+    "'",
+    '&x ',
+    '*x',
+    '<<: ',
+    '? ',
+    '---\n',
+    '!!set ',
+    '!!binary ',
+    '%YAML 1.1\n',
+    '|',
+    '#',
+    '\\',
+    '\0',
+  ];
   const holds = (text) => {
     try {
       return typeof JSON.stringify(parse(text)) === 'string';
@@ -45,11 +78,15 @@ t.test('any text gives documents or an InputError', async (t) => {
       return error instanceof InputError && error.message.startsWith('in.yaml');
     }
   };
-  t.doesNotThrow(() => fc.assert(fc.property(fc.string({ unit: fc.constantFrom(...pieces), maxLength: 14 }), holds), { ...SEEDED, numRuns: 3000 }));
+  t.doesNotThrow(() =>
+    fc.assert(fc.property(fc.string({ unit: fc.constantFrom(...pieces), maxLength: 14 }), holds), { ...SEEDED, numRuns: 3000 }),
+  );
 });
 
 t.test('anchors, merges, comments and empty documents are understood', async (t) => {
-  t.same(parse('---\n# nothing\n---\nbase: &b {x: 1, y: 2}\nuse: {<<: *b, y: 3}\n...\n---\n'), [{ base: { x: 1, y: 2 }, use: { x: 1, y: 3 } }]);
+  t.same(parse('---\n# nothing\n---\nbase: &b {x: 1, y: 2}\nuse: {<<: *b, y: 3}\n...\n---\n'), [
+    { base: { x: 1, y: 2 }, use: { x: 1, y: 3 } },
+  ]);
   t.same(parse('{flow: [yaml]}'), [{ flow: ['yaml'] }]);
   t.same(parse(''), []);
 });
@@ -77,14 +114,19 @@ t.test('nesting is refused one level past the limit, and however far past', asyn
   };
   for (const [name, nested] of Object.entries(forms)) {
     t.doesNotThrow(() => parse(nested(MAX_NESTING)), name);
-    for (const depth of [MAX_NESTING + 1, 1e6]) t.throws(() => parse(nested(depth)), /nests deeper than the limit of 64/, `${name} ${depth}`);
+    for (const depth of [MAX_NESTING + 1, 1e6])
+      t.throws(() => parse(nested(depth)), /nests deeper than the limit of 64/, `${name} ${depth}`);
   }
   t.throws(() => parse('a: &a [*a]'), /contains itself/);
-  t.throws(() => parse(Array.from({ length: 70 }, (_, level) => `k${level}: &k${level} [${level ? `*k${level - 1}` : 1}]`).join('\n')), /nests deeper/);
+  t.throws(
+    () => parse(Array.from({ length: 70 }, (_, level) => `k${level}: &k${level} [${level ? `*k${level - 1}` : 1}]`).join('\n')),
+    /nests deeper/,
+  );
 });
 
 t.test('aliases that expand without bound are refused', async (t) => {
-  const bomb = (seed, wrap) => [`k0: &k0 ${seed}`, ...Array.from({ length: 30 }, (_, n) => `k${n + 1}: &k${n + 1} ${wrap(Array(9).fill(`*k${n}`))}`)].join('\n');
+  const bomb = (seed, wrap) =>
+    [`k0: &k0 ${seed}`, ...Array.from({ length: 30 }, (_, n) => `k${n + 1}: &k${n + 1} ${wrap(Array(9).fill(`*k${n}`))}`)].join('\n');
   t.throws(() => parse(bomb('[x]', (aliases) => `[${aliases}]`)), /aliases expand past the limit/);
   t.throws(() => parse(bomb('[]', (aliases) => `[${aliases}]`)), /aliases expand past the limit/, 'of empty lists');
   t.throws(() => parse(bomb('{}', (aliases) => `{<<: [${aliases}]}`)), /aliases expand past the limit/, 'of merges');

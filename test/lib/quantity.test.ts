@@ -26,7 +26,27 @@ t.test('amounts are exact beyond a double, and round away from zero', async (t) 
 });
 
 t.test('what is not a quantity is refused', async (t) => {
-  for (const text of ['', 'Mi', '1K', '1GB', '1gi', '1 Gi', '1,5', '1e', '1e1.5', '1e3Ki', '0x10', '--1', '١', NaN, Infinity, true, null, {}, ['1']]) {
+  for (const text of [
+    '',
+    'Mi',
+    '1K',
+    '1GB',
+    '1gi',
+    '1 Gi',
+    '1,5',
+    '1e',
+    '1e1.5',
+    '1e3Ki',
+    '0x10',
+    '--1',
+    '١',
+    NaN,
+    Infinity,
+    true,
+    null,
+    {},
+    ['1'],
+  ]) {
     t.equal(tryParseQuantity(text), undefined, JSON.stringify(text));
   }
   t.throws(() => parseQuantity('1GB'), /"1GB" is not a quantity; write/);
@@ -39,7 +59,12 @@ t.test('a huge exponent or a long text builds no huge number', async (t) => {
 
 t.test('any text gives an amount or undefined', async (t) => {
   const text = fc.oneof(fc.string({ unit: 'binary' }), fc.string({ unit: fc.constantFrom(...'0123456789.+-eEinumkKMG') }));
-  t.doesNotThrow(() => fc.assert(fc.property(text, (value) => ['bigint', 'undefined'].includes(typeof tryParseQuantity(value))), SEEDED));
+  t.doesNotThrow(() =>
+    fc.assert(
+      fc.property(text, (value) => ['bigint', 'undefined'].includes(typeof tryParseQuantity(value))),
+      SEEDED,
+    ),
+  );
 });
 
 t.test('a suffix multiplies exactly', async (t) => {
@@ -49,9 +74,19 @@ t.test('a suffix multiplies exactly', async (t) => {
 });
 
 t.test('a formatted amount reads back the same', async (t) => {
-  const amount = fc.tuple(fc.bigInt(-(10n ** 12n), 10n ** 12n), fc.constantFrom(1n, 10n ** 6n, 10n ** 9n), fc.nat(70)).map(([n, unit, bits]) => (n * unit) << BigInt(bits));
-  t.doesNotThrow(() => fc.assert(fc.property(amount, (nanos) => parseQuantity(formatQuantity(nanos)) === nanos), SEEDED));
-  t.same(['0', '1.5', '2048Mi', '1000'].map((text) => formatQuantity(parseQuantity(text))), ['0', '1500m', '2Gi', '1000']);
+  const amount = fc
+    .tuple(fc.bigInt(-(10n ** 12n), 10n ** 12n), fc.constantFrom(1n, 10n ** 6n, 10n ** 9n), fc.nat(70))
+    .map(([n, unit, bits]) => (n * unit) << BigInt(bits));
+  t.doesNotThrow(() =>
+    fc.assert(
+      fc.property(amount, (nanos) => parseQuantity(formatQuantity(nanos)) === nanos),
+      SEEDED,
+    ),
+  );
+  t.same(
+    ['0', '1.5', '2048Mi', '1000'].map((text) => formatQuantity(parseQuantity(text))),
+    ['0', '1500m', '2Gi', '1000'],
+  );
 });
 
 t.test('bytes are shown in binary units', async (t) => {

@@ -18,7 +18,14 @@ function selfSigned(hostName: string) {
   const ecdsaWithSha256 = sequence(oid('2a8648ce3d040302'));
   const commonName = sequence(der(0x31, sequence(oid('550403'), der(0x0c, Buffer.from(hostName)))));
   const validity = sequence(der(0x17, Buffer.from('200101000000Z')), der(0x18, Buffer.from('99991231235959Z')));
-  const signed = sequence(der(0x02, Buffer.from([1])), ecdsaWithSha256, commonName, validity, commonName, publicKey.export({ type: 'spki', format: 'der' }));
+  const signed = sequence(
+    der(0x02, Buffer.from([1])),
+    ecdsaWithSha256,
+    commonName,
+    validity,
+    commonName,
+    publicKey.export({ type: 'spki', format: 'der' }),
+  );
   const certificate = sequence(signed, ecdsaWithSha256, der(0x03, Buffer.from([0]), sign('sha256', signed, privateKey)));
   return { cert: new X509Certificate(certificate).toString(), key: privateKey.export({ type: 'pkcs8', format: 'pem' }) };
 }
@@ -43,7 +50,10 @@ export async function startFakeKubelet(t, hostName: string, answers: Record<stri
     /** A client with a token. `cluster` holds kubeconfig fields, such as `caData`. */
     client(cluster = {}) {
       const kubeConfig = new KubeConfig();
-      kubeConfig.loadFromClusterAndUser({ name: 'c', server: `https://127.0.0.1:${port}`, skipTLSVerify: false, ...cluster }, { name: 'u', token: 'secret' });
+      kubeConfig.loadFromClusterAndUser(
+        { name: 'c', server: `https://127.0.0.1:${port}`, skipTLSVerify: false, ...cluster },
+        { name: 'u', token: 'secret' },
+      );
       return new ApiClient(kubeConfig);
     },
   };

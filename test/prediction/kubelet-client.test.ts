@@ -7,7 +7,11 @@ import { startFakeKubelet } from './fake-kubelet.js';
 
 async function setUp(t, answers = { '/stats/summary': '{"node": {"nodeName": "worker"}}' }) {
   const kubelet = await startFakeKubelet(t, 'worker', answers);
-  const access = (env = {}, cluster = {}, name = 'worker') => ({ client: kubelet.client(cluster), node: { metadata: { name }, status: kubelet.status }, env });
+  const access = (env = {}, cluster = {}, name = 'worker') => ({
+    client: kubelet.client(cluster),
+    node: { metadata: { name }, status: kubelet.status },
+    env,
+  });
   return { kubelet, access, caData: Buffer.from(kubelet.cert).toString('base64') };
 }
 
@@ -49,7 +53,17 @@ t.test('the cache never waits, fetches only when due, and forgets an answer that
   const fails = () => Promise.reject(new Error('away'));
   const hangs = () => new Promise(() => fetches++);
   const seen = [];
-  for (const [nowMs, fetch] of [[0, works], [99, works], [100, works], [200, fails], [201, works], [1e5, fails], [2e5, works], [2e5 + 100, hangs], [3e5, hangs]]) {
+  for (const [nowMs, fetch] of [
+    [0, works],
+    [99, works],
+    [100, works],
+    [200, fails],
+    [201, works],
+    [1e5, fails],
+    [2e5, works],
+    [2e5 + 100, hangs],
+    [3e5, hangs],
+  ]) {
     seen.push(cache.get(nowMs, fetch) ?? '-');
     await settle();
   }

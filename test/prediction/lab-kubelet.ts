@@ -9,7 +9,8 @@ const ORIGINAL = `${KUBELET_CONFIG}.original`;
 const CREDENTIALS = `<(grep -oP 'client-(certificate|key)-data: \\K.*' /etc/kubernetes/kubeconfig | while read -r pem; do base64 -d <<<"$pem"; done)`;
 
 /** The kubelet's own answer, without ioqos in between. */
-export const askKubelet = (path: string) => ssh(`cat ${CREDENTIALS} >/tmp/admin.pem; curl -sSfk --cert /tmp/admin.pem https://localhost:10250${path}`);
+export const askKubelet = (path: string) =>
+  ssh(`cat ${CREDENTIALS} >/tmp/admin.pem; curl -sSfk --cert /tmp/admin.pem https://localhost:10250${path}`);
 
 async function restart() {
   await ssh('systemctl restart kubelet');

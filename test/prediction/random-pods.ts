@@ -2,7 +2,13 @@ import fc from 'fast-check';
 
 /** Rising amounts, each in several spellings. The second of each ladder is one amount only after the API server's rounding. */
 const LADDERS = {
-  cpu: [['0', 0, '0m', '0.0'], ['1m', '0.0001', '900u', '1e-3'], ['100m', 0.1, '.1', '100000u'], ['500m', 0.5, '5e-1', '+0.5'], ['1', 1, '1000m', '1.', '0.001k']],
+  cpu: [
+    ['0', 0, '0m', '0.0'],
+    ['1m', '0.0001', '900u', '1e-3'],
+    ['100m', 0.1, '.1', '100000u'],
+    ['500m', 0.5, '5e-1', '+0.5'],
+    ['1', 1, '1000m', '1.', '0.001k'],
+  ],
   memory: [
     ['0', 0, '0Mi', '0e3'],
     ['100m', '0.1', '99.5m'],
@@ -12,7 +18,16 @@ const LADDERS = {
   ],
 };
 /** Above anything that five containers add up to. */
-const POD_LADDERS = { cpu: [['6', '6000m'], ['8', 8]], memory: [['6Gi', '6144Mi'], ['8G', '8e9']] };
+const POD_LADDERS = {
+  cpu: [
+    ['6', '6000m'],
+    ['8', 8],
+  ],
+  memory: [
+    ['6Gi', '6144Mi'],
+    ['8G', '8e9'],
+  ],
+};
 
 const SHAPES = {
   mixed: ['none', 'request', 'limit', 'equal', 'below'],
@@ -59,11 +74,13 @@ export function randomPods(count: number, seed: number, namespace = 'default') {
   const named = (prefix) => (container, index) => ({ name: `${prefix}${index}`, image: 'none', ...container });
   const specs = fc.sample(fc.oneof(...Object.values(SHAPES).map(spec)), { numRuns: count, seed, unbiased: true });
   return specs.map(({ containers, initContainers, resources }, index) =>
-    JSON.parse(JSON.stringify({
-      apiVersion: 'v1',
-      kind: 'Pod',
-      metadata: { name: `pod-${index}`, namespace },
-      spec: { containers: containers.map(named('c')), initContainers: initContainers.map(named('i')), resources },
-    })),
+    JSON.parse(
+      JSON.stringify({
+        apiVersion: 'v1',
+        kind: 'Pod',
+        metadata: { name: `pod-${index}`, namespace },
+        spec: { containers: containers.map(named('c')), initContainers: initContainers.map(named('i')), resources },
+      }),
+    ),
   );
 }

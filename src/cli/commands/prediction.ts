@@ -10,7 +10,8 @@ import { parseCapacity, parseNodeMemory } from '../prediction/flag-values.js';
 import type { QosOptions } from '../prediction/qos.js';
 import type { RequestOptions } from '../prediction/request.js';
 
-const namespaceOption = (): Option => new Option('-n, --namespace <name>', 'the namespace of objects in the files that name none').default('default');
+const namespaceOption = (): Option =>
+  new Option('-n, --namespace <name>', 'the namespace of objects in the files that name none').default('default');
 
 function addQos(program: Command): void {
   const command = program
@@ -22,7 +23,11 @@ function addQos(program: Command): void {
     .addOption(namespaceOption())
     .addOption(outputOption())
     .action(async (options: QosOptions) => (await import('../prediction/qos.js')).runQos(options));
-  withExamples(withNodeOptions(command), 'ioqos qos -f app.yaml --node-memory 16Gi', 'kubectl get pods -A -o json | ioqos qos -f - --by-namespace');
+  withExamples(
+    withNodeOptions(command),
+    'ioqos qos -f app.yaml --node-memory 16Gi',
+    'kubectl get pods -A -o json | ioqos qos -f - --by-namespace',
+  );
 }
 
 function addEviction(program: Command): void {
@@ -32,12 +37,24 @@ function addEviction(program: Command): void {
     .addOption(filesOption("Pods (default: this node's)"))
     .option('--stats <file>', "the kubelet's /stats/summary (default: this node's usage now)")
     .addOption(new Option('--signal <signal>', 'what runs short').choices(EVICTION_SIGNALS).default('memory.available'))
-    .addOption(new Option('--order <order>', "the kubelet's, the textbook's by class, or the scheduler's").choices(EVICTION_ORDERS).default('kubelet'))
-    .addOption(new Option('--filesystems <layout>', 'where images and writable layers are (default: told from the stats)').choices(FILESYSTEM_LAYOUTS))
+    .addOption(
+      new Option('--order <order>', "the kubelet's, the textbook's by class, or the scheduler's")
+        .choices(EVICTION_ORDERS)
+        .default('kubelet'),
+    )
+    .addOption(
+      new Option('--filesystems <layout>', 'where images and writable layers are (default: told from the stats)').choices(
+        FILESYSTEM_LAYOUTS,
+      ),
+    )
     .addOption(namespaceOption())
     .addOption(outputOption())
     .action(async (options: EvictionOptions) => (await import('../prediction/eviction.js')).runEviction(options));
-  withExamples(withNodeOptions(command), 'ioqos eviction --signal nodefs.available', 'ioqos eviction -f pods.json --stats summary.json --order qos');
+  withExamples(
+    withNodeOptions(command),
+    'ioqos eviction --signal nodefs.available',
+    'ioqos eviction -f pods.json --stats summary.json --order qos',
+  );
 }
 
 function addAllocatable(program: Command): void {

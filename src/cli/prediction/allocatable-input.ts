@@ -60,15 +60,20 @@ async function liveSummary({ kubelet }: LiveNode): Promise<StatsSummary> {
 
 export async function readAllocatableInput(options: AllocatableOptions): Promise<AllocatableInput> {
   const { kubeletConfig, capacity, stats } = options;
-  if (stats === '-' && kubeletConfig === '-') throw new InputError('--kubelet-config and --stats cannot both be standard input; save one of them to a file');
+  if (stats === '-' && kubeletConfig === '-')
+    throw new InputError('--kubelet-config and --stats cannot both be standard input; save one of them to a file');
   const warnings: string[] = [];
   const given = kubeletConfig === undefined ? undefined : readKubeletConfig(kubeletConfig, warnings);
   warnings.forEach(warn);
   const summary = stats === undefined ? undefined : readStatsSummary(stats);
-  if (capacity && !options.snapshot) return { settings: given ?? kubeletSettings({}), capacity, observations: observeSignals(summary ?? {}) };
+  if (capacity && !options.snapshot)
+    return { settings: given ?? kubeletSettings({}), capacity, observations: observeSignals(summary ?? {}) };
 
   const live = await readLiveNode(options, '--capacity cpu=4,memory=16Gi,ephemeral-storage=100Gi');
-  const { fs, snapshot: { node, trees, pods } } = live;
+  const {
+    fs,
+    snapshot: { node, trees, pods },
+  } = live;
   const tree = activeTree(trees, pods);
   return {
     settings: given ?? (await liveSettings(live)),

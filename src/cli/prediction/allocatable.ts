@@ -77,10 +77,18 @@ function allocatableFindings({ reported }: AllocatableInput, { allocatable }: Al
   });
 }
 
-function notesOf({ settings: { droppedDefaults }, fs }: AllocatableInput, { allocatable }: AllocatableBreakdown, cgroups: CgroupCheck[]): string[] {
-  const notes = FIELDS.filter((field) => allocatable[field] === 0).map((field) => `no ${COLUMNS[field]} is left for pods; reserve less, or check the units`);
+function notesOf(
+  { settings: { droppedDefaults }, fs }: AllocatableInput,
+  { allocatable }: AllocatableBreakdown,
+  cgroups: CgroupCheck[],
+): string[] {
+  const notes = FIELDS.filter((field) => allocatable[field] === 0).map(
+    (field) => `no ${COLUMNS[field]} is left for pods; reserve less, or check the units`,
+  );
   if (droppedDefaults.length > 0) {
-    notes.push(`evictionHard leaves out ${droppedDefaults.join(', ')}, so no default applies there; mergeDefaultEvictionSettings: true keeps the defaults`);
+    notes.push(
+      `evictionHard leaves out ${droppedDefaults.join(', ')}, so no default applies there; mergeDefaultEvictionSettings: true keeps the defaults`,
+    );
   }
   if (!fs && cgroups.length > 0) notes.push('the cgroups were not checked; run this on the node without --capacity');
   return notes;
@@ -101,12 +109,24 @@ function render(result: AllocatableResult): string {
     const times = [`${row.gracePeriodSeconds}s`, `${row.maxPodGraceSeconds}s`];
     return [row.signal, row.kind, row.value, amount(row.threshold), amount(row.reclaimTarget), ...times, amount(row.available), headroom];
   });
-  const cgroups = result.cgroups.map(({ role, cgroup, state, limits }) => [role, cgroup, state, limits.map(({ file, expected }) => `${file}=${expected}`).join(' ')]);
+  const cgroups = result.cgroups.map(({ role, cgroup, state, limits }) => [
+    role,
+    cgroup,
+    state,
+    limits.map(({ file, expected }) => `${file}=${expected}`).join(' '),
+  ]);
   const sections = [
-    table(['', ...Object.values(COLUMNS).map((name) => name.toUpperCase())], terms.map(([name, amounts]) => [name, ...FIELDS.map((field) => spell(amounts, field))])),
-    thresholds.length > 0 && table(['SIGNAL', 'KIND', 'SETTING', 'MET BELOW', 'EVICTS UNTIL', 'AFTER', 'POD GRACE', 'AVAILABLE', 'HEADROOM'], thresholds),
+    table(
+      ['', ...Object.values(COLUMNS).map((name) => name.toUpperCase())],
+      terms.map(([name, amounts]) => [name, ...FIELDS.map((field) => spell(amounts, field))]),
+    ),
+    thresholds.length > 0 &&
+      table(['SIGNAL', 'KIND', 'SETTING', 'MET BELOW', 'EVICTS UNTIL', 'AFTER', 'POD GRACE', 'AVAILABLE', 'HEADROOM'], thresholds),
     cgroups.length > 0 && table(['ROLE', 'CGROUP', 'STATE', 'EXPECTED'], cgroups),
-    [...result.notes.map((note) => paint(undefined, `note: ${note}`)), ...result.findings.map((finding) => paint('red', `problem: ${finding}`))].join('\n'),
+    [
+      ...result.notes.map((note) => paint(undefined, `note: ${note}`)),
+      ...result.findings.map((finding) => paint('red', `problem: ${finding}`)),
+    ].join('\n'),
   ];
   return sections.filter(Boolean).join('\n\n');
 }
@@ -116,6 +136,10 @@ export async function runAllocatable(options: AllocatableOptions): Promise<void>
   const breakdown = nodeAllocatable(input.capacity, input.settings);
   const cgroups = checkCgroups(input.settings, breakdown, input.fs, input.tree);
   const findings = [...allocatableFindings(input, breakdown), ...cgroups.flatMap(cgroupFindings)];
-  print(options.output, { ...breakdown, thresholds: thresholdRows(input, breakdown), cgroups, notes: notesOf(input, breakdown, cgroups), findings }, render);
+  print(
+    options.output,
+    { ...breakdown, thresholds: thresholdRows(input, breakdown), cgroups, notes: notesOf(input, breakdown, cgroups), findings },
+    render,
+  );
   if (findings.length > 0) process.exitCode = 1;
 }

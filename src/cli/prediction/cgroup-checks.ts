@@ -3,7 +3,14 @@ import { cgroupFile, type HostFs } from '../../host/fs.js';
 import { readSingleValue } from '../../host/single-value.js';
 import type { AllocatableBreakdown } from '../../lib/kubelet/allocatable.js';
 import type { KubeletSettings } from '../../lib/kubelet/kubelet-settings.js';
-import { carriesLimit, podsCgroupLimits, reservedCgroupLimits, reservedCgroupPath, type CgroupLimits, type LimitFile } from '../../lib/kubelet/reserved-cgroups.js';
+import {
+  carriesLimit,
+  podsCgroupLimits,
+  reservedCgroupLimits,
+  reservedCgroupPath,
+  type CgroupLimits,
+  type LimitFile,
+} from '../../lib/kubelet/reserved-cgroups.js';
 
 export interface CgroupCheck {
   role: 'pods' | 'kube-reserved' | 'system-reserved';
@@ -30,10 +37,18 @@ function check(role: CgroupCheck['role'], cgroup: string, expectations: CgroupLi
 }
 
 /** The cgroups that the config names and, on a node, the one that holds all pods. */
-export function checkCgroups(settings: KubeletSettings, breakdown: AllocatableBreakdown, fs: HostFs | undefined, tree: PodTree | undefined): CgroupCheck[] {
+export function checkCgroups(
+  settings: KubeletSettings,
+  breakdown: AllocatableBreakdown,
+  fs: HostFs | undefined,
+  tree: PodTree | undefined,
+): CgroupCheck[] {
   // The runtime chooses the driver, whatever the config says.
   const driver = tree?.driver ?? settings.cgroupDriver;
-  const reservations = [['kube-reserved', settings.kubeReserved], ['system-reserved', settings.systemReserved]] as const;
+  const reservations = [
+    ['kube-reserved', settings.kubeReserved],
+    ['system-reserved', settings.systemReserved],
+  ] as const;
   return [
     ...(tree ? [check('pods', tree.cgroup, podsCgroupLimits(breakdown, settings), fs)] : []),
     ...reservations.flatMap(([role, reservation]) =>
@@ -43,7 +58,10 @@ export function checkCgroups(settings: KubeletSettings, breakdown: AllocatableBr
 }
 
 export function cgroupFindings({ role, cgroup, state, limits }: CgroupCheck): string[] {
-  if (state === 'missing') return [`the ${role} cgroup ${cgroup} does not exist, and the kubelet does not create it; create it, or correct its name in the config`];
+  if (state === 'missing')
+    return [
+      `the ${role} cgroup ${cgroup} does not exist, and the kubelet does not create it; create it, or correct its name in the config`,
+    ];
   if (state !== 'wrong-limit') return [];
   return limits
     .filter(({ file, expected, actual }) => !carriesLimit(file, expected, typeof actual === 'number' ? actual : undefined))

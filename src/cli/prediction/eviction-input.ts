@@ -32,26 +32,33 @@ function podsOnNode(all: ManifestPod[], nodeName: string | undefined, hasStats: 
   const unscheduled = ({ spec, status }: Pod): boolean => !spec?.nodeName && status?.phase === 'Pending';
   const active = all.filter(({ pod, manifest }) => manifest.object.kind === 'Pod' && !isFinished(pod) && !unscheduled(pod));
   const nodes = new Set(active.flatMap(({ pod }) => pod.spec?.nodeName || []));
-  if (!nodeName && nodes.size > 1) throw new InputError(`the pods are on ${nodes.size} nodes, and each node has its own order; choose one with --node-name`);
+  if (!nodeName && nodes.size > 1)
+    throw new InputError(`the pods are on ${nodes.size} nodes, and each node has its own order; choose one with --node-name`);
   const here = active.filter(({ pod }) => !nodeName || !pod.spec?.nodeName || pod.spec.nodeName === nodeName || hasStats(pod));
-  if (here.length === 0) warn(`the input holds no unfinished Pod${nodeName ? ` on the node ${nodeName}` : ''}; save them with "kubectl get pods -A -o json"`);
+  if (here.length === 0)
+    warn(`the input holds no unfinished Pod${nodeName ? ` on the node ${nodeName}` : ''}; save them with "kubectl get pods -A -o json"`);
   return here;
 }
 
 function fromFiles(paths: string[], summary: StatsSummary | undefined, options: EvictionOptions): EvictionInput {
   if (options.snapshot) throw new InputError('-f and --snapshot both name pods; pass one of them');
   if (!summary && options.order !== 'preemption') {
-    throw new InputError('the order depends on what the pods use; add --stats FILE, from "kubectl get --raw /api/v1/nodes/NODE/proxy/stats/summary"');
+    throw new InputError(
+      'the order depends on what the pods use; add --stats FILE, from "kubectl get --raw /api/v1/nodes/NODE/proxy/stats/summary"',
+    );
   }
   const warnings: string[] = [];
   const usageOf = usageFromSummary(summary ?? {}, options.signal, options.filesystems);
   const hasStats = (pod: Pod): boolean => usageOf(pod) !== undefined;
   const here = podsOnNode(podsOf(readManifests(paths), options.namespace, warnings), summary?.node?.nodeName ?? options.nodeName, hasStats);
   for (const { pod, manifest } of here.filter(({ pod }) => pod.spec?.priorityClassName && pod.spec.priority === undefined)) {
-    warnings.push(`${manifestName(manifest)}: the PriorityClass ${pod.spec?.priorityClassName} is not in the input, so its priority counts as 0; add it with -f`);
+    warnings.push(
+      `${manifestName(manifest)}: the PriorityClass ${pod.spec?.priorityClassName} is not in the input, so its priority counts as 0; add it with -f`,
+    );
   }
   const pods = here.map(({ pod }) => pod);
-  if (summary && pods.length > 0 && !pods.some(hasStats)) warnings.push('the stats name none of these pods; save both from the same node at the same time');
+  if (summary && pods.length > 0 && !pods.some(hasStats))
+    warnings.push('the stats name none of these pods; save both from the same node at the same time');
   warnings.forEach(warn);
   return { pods, usageOf };
 }
@@ -71,7 +78,8 @@ async function fromNode(given: StatsSummary | undefined, options: EvictionOption
 
 export async function readEvictionInput(options: EvictionOptions): Promise<EvictionInput> {
   const { filename, stats } = options;
-  if (stats === '-' && filename?.includes('-')) throw new InputError('-f and --stats cannot both be standard input; save one of them to a file');
+  if (stats === '-' && filename?.includes('-'))
+    throw new InputError('-f and --stats cannot both be standard input; save one of them to a file');
   const summary = stats === undefined ? undefined : readStatsSummary(stats);
   return filename ? fromFiles(filename, summary, options) : fromNode(summary, options);
 }

@@ -23,7 +23,8 @@ function standing({ usage, request, profile }: RankedPod, signal: EvictionSignal
   const unit = signalUnit(signal);
   if (usage === undefined) return 'no stats';
   if (unit === 'bytes' && request === 0) return `uses ${formatSignalAmount(signal, usage)} and requests none`;
-  if (unit === 'bytes') return `${formatSignalAmount(signal, Math.abs(usage - request))} ${usage > request ? 'above' : 'within'} its request`;
+  if (unit === 'bytes')
+    return `${formatSignalAmount(signal, Math.abs(usage - request))} ${usage > request ? 'above' : 'within'} its request`;
   const offset = unit === 'inodes' && profile.storageRequestBytes > 0 ? ', less its ephemeral-storage request' : '';
   return `${unit}: ${usage}${offset}`;
 }
@@ -38,7 +39,11 @@ function reasonOf(pod: RankedPod, { signal, order }: EvictionOptions): string {
 }
 
 function rowOf(pod: RankedPod, options: EvictionOptions): EvictionRow {
-  const { pod: { metadata }, qosClass, priority } = pod.profile;
+  const {
+    pod: { metadata },
+    qosClass,
+    priority,
+  } = pod.profile;
   const unit = signalUnit(options.signal);
   return {
     namespace: metadata.namespace ?? '',

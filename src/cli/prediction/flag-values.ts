@@ -10,7 +10,8 @@ function amountOf(text: string): number | undefined {
 
 export function parseNodeMemory(text: string): number {
   const bytes = amountOf(text) ?? 0;
-  if (bytes < MIB) throw new InvalidArgumentError("Write the node's memory capacity as a quantity with its unit, such as 16Gi or 8127652Ki.");
+  if (bytes < MIB)
+    throw new InvalidArgumentError("Write the node's memory capacity as a quantity with its unit, such as 16Gi or 8127652Ki.");
   return bytes;
 }
 
@@ -20,9 +21,12 @@ export function parseCapacity(text: string, earlier: ResourceList = {}): Resourc
   for (const pair of text.replace(/,\s*$/, '').split(',')) {
     const [name = '', amount = '', ...rest] = pair.split('=').map((part) => part.trim());
     if (!/^(cpu|memory|ephemeral-storage|pods|hugepages-\w+)$/.test(name)) {
-      throw new InvalidArgumentError(`${JSON.stringify(name)} is not a resource; use cpu, memory, ephemeral-storage and hugepages-SIZE, as in cpu=4,memory=16Gi.`);
+      throw new InvalidArgumentError(
+        `${JSON.stringify(name)} is not a resource; use cpu, memory, ephemeral-storage and hugepages-SIZE, as in cpu=4,memory=16Gi.`,
+      );
     }
-    if (rest.length > 0 || amountOf(amount) === undefined) throw new InvalidArgumentError(`${name} needs a quantity, as in cpu=4,memory=16Gi.`);
+    if (rest.length > 0 || amountOf(amount) === undefined)
+      throw new InvalidArgumentError(`${name} needs a quantity, as in cpu=4,memory=16Gi.`);
     capacity[name] = amount;
   }
   return capacity;

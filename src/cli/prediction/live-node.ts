@@ -16,13 +16,17 @@ export interface LiveNode {
 export async function readLiveNode(options: NodeOptions, offlineFlags: string): Promise<LiveNode> {
   const source = await (await import('../node-source.js')).openNode(options);
   const { snapshot } = source.report;
-  if (snapshot.trees.length === 0) throw new InputError(`no kubelet's cgroups are here; run this on a node with cgroup v2, or pass ${offlineFlags}`);
+  if (snapshot.trees.length === 0)
+    throw new InputError(`no kubelet's cgroups are here; run this on a node with cgroup v2, or pass ${offlineFlags}`);
   const client = await source.client();
   return { fs: source.fs, snapshot, kubelet: client && snapshot.node && { client, node: snapshot.node, env: process.env } };
 }
 
 /** The cgroup of each unfinished pod. */
 export function runningPods({ pods, podsKnown }: NodeSnapshot): Map<Pod, string> {
-  if (!podsKnown) throw new Failure("the pods' requests and priorities come from the API server, which was not reached; add --kubeconfig FILE, or pass them with -f");
+  if (!podsKnown)
+    throw new Failure(
+      "the pods' requests and priorities come from the API server, which was not reached; add --kubeconfig FILE, or pass them with -f",
+    );
   return new Map(pods.flatMap(({ pod, cgroup }): [Pod, string][] => (pod && !isFinished(pod) ? [[pod, cgroup]] : [])));
 }

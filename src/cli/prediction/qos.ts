@@ -34,7 +34,14 @@ type NamespaceRow = { namespace: string } & Record<QosClass, number>;
 function rowOf(pod: Pod, kind: string, nodeMemoryBytes: number | undefined, notes: string[] = []): QosRow {
   const { qosClass, reasons } = explainQos(pod);
   const containers = oomScores(pod, nodeMemoryBytes).map((score) => ({ ...score, oomScoreAdj: score.oomScoreAdj ?? null }));
-  return { namespace: pod.metadata.namespace ?? '', name: pod.metadata.name ?? '', kind, qosClass, reasons: [...reasons, ...notes], containers };
+  return {
+    namespace: pod.metadata.namespace ?? '',
+    name: pod.metadata.name ?? '',
+    kind,
+    qosClass,
+    reasons: [...reasons, ...notes],
+    containers,
+  };
 }
 
 function rowsFromFiles(paths: string[], { namespace, nodeMemory, snapshot }: QosOptions): QosRow[] {
@@ -90,7 +97,12 @@ export async function runQos(options: QosOptions): Promise<void> {
   const rows = options.filename ? rowsFromFiles(options.filename, options) : await rowsFromNode(options);
   if (options.byNamespace) {
     const header = ['NAMESPACE', ...QOS_CLASSES.map((name) => name.toUpperCase())];
-    return print(options.output, sumByNamespace(rows), (sums) => table(header, sums.map((sum) => [sum.namespace, ...QOS_CLASSES.map((name) => sum[name])])));
+    return print(options.output, sumByNamespace(rows), (sums) =>
+      table(
+        header,
+        sums.map((sum) => [sum.namespace, ...QOS_CLASSES.map((name) => sum[name])]),
+      ),
+    );
   }
   if (rows.some(({ containers }) => containers.some(({ oomScoreAdj }) => oomScoreAdj === null))) {
     warn("a Burstable pod's OOM scores depend on its node's memory; add --node-memory, such as 16Gi, or the Node's manifest");

@@ -47,7 +47,8 @@ export function runRequest({ filename, namespace, disk: kind, config: configPath
   const disk: DiskCapacity = { kind, capacity: baselineCapacity(kind), source: 'estimate' };
   const rows = claimsOf(readManifests(filename), namespace).map((claim) => rowOf(claim, disk, config));
   if (rows.length === 0) warn('the input holds no PersistentVolumeClaim and no template for one');
-  if (!offersIoToVolumes(disk)) warn('an HDD offers no IO to volumes until it is configured or calibrated, so every claim has the base weight');
+  if (!offersIoToVolumes(disk))
+    warn('an HDD offers no IO to volumes until it is configured or calibrated, so every claim has the base weight');
   const cells = (row: RequestRow): (string | number | undefined)[] => [
     row.namespace,
     row.name,

@@ -48,7 +48,8 @@ function rounded({ requests, limits }: Resources): Resources {
     const nanos = parseQuantity(value);
     return nanos % 1_000_000n === 0n ? value : `${toMillis(nanos)}m`;
   };
-  const roundAll = (list: ResourceList = {}): ResourceList => Object.fromEntries(Object.entries(list).map(([name, value]) => [name, round(value)]));
+  const roundAll = (list: ResourceList = {}): ResourceList =>
+    Object.fromEntries(Object.entries(list).map(([name, value]) => [name, round(value)]));
   return { requests: roundAll(requests), limits: roundAll(limits) };
 }
 
@@ -95,7 +96,8 @@ function applyLimitRange(spec: PodSpec, range: LimitRange, notes: string[]): Pod
 
 function resolvePriority({ priority, priorityClassName }: PodSpec, classes: readonly PodPriorityClass[]): number | undefined {
   if (priority !== undefined) return priority;
-  if (priorityClassName) return SYSTEM_PRIORITIES.get(priorityClassName) ?? classes.find(({ metadata }) => metadata.name === priorityClassName)?.value;
+  if (priorityClassName)
+    return SYSTEM_PRIORITIES.get(priorityClassName) ?? classes.find(({ metadata }) => metadata.name === priorityClassName)?.value;
   const defaults = classes.filter(({ globalDefault }) => globalDefault).map(({ value = 0 }) => value);
   return defaults.length > 0 ? Math.min(...defaults) : 0;
 }

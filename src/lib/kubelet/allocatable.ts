@@ -45,7 +45,14 @@ function hugePagesOf(capacity: ResourceList): Nanos {
 
 /** What a node with this `status.capacity` offers to pods. */
 export function nodeAllocatable(capacity: ResourceList, settings: KubeletSettings): AllocatableBreakdown {
-  const result: AllocatableBreakdown = { allocatable: {}, capacity: {}, kubeReserved: {}, systemReserved: {}, hardEviction: {}, hugePages: {} };
+  const result: AllocatableBreakdown = {
+    allocatable: {},
+    capacity: {},
+    kubeReserved: {},
+    systemReserved: {},
+    hardEviction: {},
+    hugePages: {},
+  };
   for (const { resource, field, signal, round } of RESOURCES) {
     if (capacity[resource] === undefined || (resource === 'ephemeral-storage' && !settings.localStorageCapacityIsolation)) continue;
     const total = resourceAmount(capacity, resource);

@@ -99,15 +99,13 @@ export function rankPods(
     if (order !== 'preemption') return exemption;
     return priority >= NODE_CRITICAL_PRIORITY ? 'no pod can have a higher priority' : undefined;
   };
-  const pods = profiles.map(
-    (profile): RankedPod => ({
-      profile,
-      rank: undefined,
-      exemption: exemptionOf(profile),
-      usage: usageOf(profile.pod),
-      request: requestable ? profile[requestField] : 0,
-    }),
-  );
+  const pods = profiles.map((profile): RankedPod => ({
+    profile,
+    rank: undefined,
+    exemption: exemptionOf(profile),
+    usage: usageOf(profile.pod),
+    request: requestable ? profile[requestField] : 0,
+  }));
   const chain = [exemptLast, ...comparators(signal, order), byName];
   pods.sort((a, b) => chain.reduce((result, compare) => result || compare(a, b), 0));
   for (const [index, pod] of pods.entries()) if (!pod.exemption) pod.rank = index + 1;

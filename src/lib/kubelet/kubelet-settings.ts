@@ -72,7 +72,10 @@ function refuse(field: string, problem: string): never {
 
 function oneOf<T extends string>(name: string, known: readonly T[], field: string): T {
   const guess = closestWord(name, known);
-  return known.find((candidate) => candidate === name) ?? refuse(field, `${JSON.stringify(name)} is unknown; ${guess ? `did you mean ${guess}?` : `use ${known.join(', ')}`}`);
+  return (
+    known.find((candidate) => candidate === name) ??
+    refuse(field, `${JSON.stringify(name)} is unknown; ${guess ? `did you mean ${guess}?` : `use ${known.join(', ')}`}`)
+  );
 }
 
 function textOf(value: unknown, field: string): string {
@@ -81,7 +84,12 @@ function textOf(value: unknown, field: string): string {
 
 function mapOf<K extends string, V>(given: unknown, field: Key, known: readonly K[], parse: (text: string, field: string) => V): Map<K, V> {
   if (given != null && (typeof given !== 'object' || Array.isArray(given))) refuse(field, `expected a mapping, such as {${known[0]}: ...}`);
-  return new Map(Object.entries(given ?? {}).map(([name, value]) => [oneOf(name, known, field), parse(textOf(value, `${field}.${name}`), `${field}.${name}`)]));
+  return new Map(
+    Object.entries(given ?? {}).map(([name, value]) => [
+      oneOf(name, known, field),
+      parse(textOf(value, `${field}.${name}`), `${field}.${name}`),
+    ]),
+  );
 }
 
 function flagOf(config: KubeletConfiguration, key: Key, fallback: boolean): boolean {
@@ -109,10 +117,18 @@ function thresholdValueOf(text: string, field: string): ThresholdValue | undefin
   return 'quantity' in value && value.quantity === 0n ? refuse(field, 'a threshold must be above zero; write "0%" to turn it off') : value;
 }
 
-function thresholdsOf(config: KubeletConfiguration, hard: Map<EvictionSignal, ThresholdValue | undefined>, enforcesPods: boolean): EvictionThreshold[] {
+function thresholdsOf(
+  config: KubeletConfiguration,
+  hard: Map<EvictionSignal, ThresholdValue | undefined>,
+  enforcesPods: boolean,
+): EvictionThreshold[] {
   const soft = mapOf(config.evictionSoft, 'evictionSoft', EVICTION_SIGNALS, thresholdValueOf);
-  const graces = mapOf(config.evictionSoftGracePeriod, 'evictionSoftGracePeriod', EVICTION_SIGNALS, (text, field) =>
-    parseGoDuration(text) ?? refuse(field, `${JSON.stringify(text)} is not a duration; write one with units, such as 90s or 1m30s`),
+  const graces = mapOf(
+    config.evictionSoftGracePeriod,
+    'evictionSoftGracePeriod',
+    EVICTION_SIGNALS,
+    (text, field) =>
+      parseGoDuration(text) ?? refuse(field, `${JSON.stringify(text)} is not a duration; write one with units, such as 90s or 1m30s`),
   );
   const reclaims = mapOf(config.evictionMinimumReclaim, 'evictionMinimumReclaim', EVICTION_SIGNALS, (text, field) => {
     const value = valueOf(text, field);
@@ -125,7 +141,9 @@ function thresholdsOf(config: KubeletConfiguration, hard: Map<EvictionSignal, Th
   const thresholds = EVICTION_SIGNALS.flatMap((signal) =>
     (['hard', 'soft'] as const).flatMap((kind): EvictionThreshold[] => {
       const value = { hard, soft }[kind].get(signal);
-      return value ? [{ signal, kind, value, gracePeriodSeconds: kind === 'soft' ? graceOf(signal) : 0, minimumReclaim: reclaims.get(signal) }] : [];
+      return value
+        ? [{ signal, kind, value, gracePeriodSeconds: kind === 'soft' ? graceOf(signal) : 0, minimumReclaim: reclaims.get(signal) }]
+        : [];
     }),
   ).filter(({ signal }) => !signal.startsWith('containerfs.'));
   return thresholds.flatMap((threshold) =>
@@ -154,17 +172,20 @@ export function kubeletSettings(config: KubeletConfiguration): KubeletSettings {
   const cpuList = textOf(config.reservedSystemCPUs ?? '', 'reservedSystemCPUs');
   if (cpuList) {
     const count = countCpuList(cpuList) ?? refuse('reservedSystemCPUs', `${JSON.stringify(cpuList)} is not a list of CPUs, such as 0-1,4`);
-    if (kubeReserved.cgroup ?? systemReserved.cgroup) refuse('reservedSystemCPUs', 'cannot be used with kubeReservedCgroup or systemReservedCgroup; remove one');
+    if (kubeReserved.cgroup ?? systemReserved.cgroup)
+      refuse('reservedSystemCPUs', 'cannot be used with kubeReservedCgroup or systemReservedCgroup; remove one');
     delete kubeReserved.amounts.cpu;
     systemReserved.amounts.cpu = BigInt(count) * NANOS_PER_UNIT;
   }
 
   const defaults = mapOf(DEFAULT_EVICTION_HARD, 'evictionHard', EVICTION_SIGNALS, thresholdValueOf);
   const given = mapOf(config.evictionHard, 'evictionHard', EVICTION_SIGNALS, thresholdValueOf);
-  const hard = flagOf(config, 'mergeDefaultEvictionSettings', false) || config.evictionHard == null ? new Map([...defaults, ...given]) : given;
+  const hard =
+    flagOf(config, 'mergeDefaultEvictionSettings', false) || config.evictionHard == null ? new Map([...defaults, ...given]) : given;
 
   const maxGrace = textOf(config.evictionMaxPodGracePeriod ?? 0, 'evictionMaxPodGracePeriod');
-  if (!/^[+-]?\d{1,10}$/.test(maxGrace)) refuse('evictionMaxPodGracePeriod', `expected whole seconds, such as 60, not ${JSON.stringify(maxGrace)}`);
+  if (!/^[+-]?\d{1,10}$/.test(maxGrace))
+    refuse('evictionMaxPodGracePeriod', `expected whole seconds, such as 60, not ${JSON.stringify(maxGrace)}`);
   return {
     kubeReserved,
     systemReserved,

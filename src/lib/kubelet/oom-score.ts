@@ -32,7 +32,8 @@ function fixedScore(pod: Pod): number | undefined {
 export function oomScores(pod: Pod, nodeMemoryBytes: number | undefined): ContainerOomScore[] {
   const spec = pod.spec ?? {};
   const fixed = fixedScore(pod);
-  if (fixed !== undefined || !nodeMemoryBytes) return podContainers(spec).map(({ container: { name }, role }) => ({ name, role, oomScoreAdj: fixed }));
+  if (fixed !== undefined || !nodeMemoryBytes)
+    return podContainers(spec).map(({ container: { name }, role }) => ({ name, role, oomScoreAdj: fixed }));
 
   const shareBytes = unclaimedShareBytes(spec);
   const [first = 0n, ...others] = (spec.containers ?? []).map(requestBytes);

@@ -32,7 +32,10 @@ export function reservedCgroupLimits({ amounts: { cpu, memory, pid }, enforced }
 }
 
 /** The memory limit of the cgroup that holds all pods. It leaves the eviction threshold in, so that eviction comes before the OOM killer. */
-export function podsCgroupLimits({ capacity, kubeReserved, systemReserved }: AllocatableBreakdown, { enforcesPods }: KubeletSettings): CgroupLimits {
+export function podsCgroupLimits(
+  { capacity, kubeReserved, systemReserved }: AllocatableBreakdown,
+  { enforcesPods }: KubeletSettings,
+): CgroupLimits {
   if (capacity.memoryBytes === undefined) return {};
   const reservedBytes = enforcesPods ? (kubeReserved.memoryBytes ?? 0) + (systemReserved.memoryBytes ?? 0) : 0;
   return { 'memory.max': Math.max(0, capacity.memoryBytes - reservedBytes) };

@@ -47,7 +47,9 @@ export function evaluateThresholds(
     const before = previous.find((state) => state.threshold.signal === threshold.signal && state.threshold.kind === threshold.kind);
     const observed = observations[threshold.signal];
     // The minimum reclaim holds a threshold only once it has begun to evict, not during its grace period.
-    const met = observed && (before?.evicting ? observed.available < reclaimTarget(threshold, observed.capacity) : thresholdHeadroom(threshold, observed) < 0);
+    const met =
+      observed &&
+      (before?.evicting ? observed.available < reclaimTarget(threshold, observed.capacity) : thresholdHeadroom(threshold, observed) < 0);
     if (!met) return { threshold, metSinceMs: undefined, evicting: false };
     const metSinceMs = before?.metSinceMs ?? nowMs;
     return { threshold, metSinceMs, evicting: nowMs - metSinceMs >= threshold.gracePeriodSeconds * 1000 };

@@ -53,20 +53,33 @@ for (const [title, config] of Object.entries(CONFIGS)) {
     await configureKubelet(config);
     const { capacity, allocatable } = await waitFor('the Node to report the change', async () => {
       const { status } = await get('node', 'localhost');
-      return status.allocatable.memory !== before.memory && status.allocatable['ephemeral-storage'] !== before['ephemeral-storage'] && status;
+      return (
+        status.allocatable.memory !== before.memory && status.allocatable['ephemeral-storage'] !== before['ephemeral-storage'] && status
+      );
     });
     t.comment(JSON.stringify(allocatable));
 
-    const list = Object.entries(capacity).map((pair) => pair.join('=')).join();
-    const offline = ioqos(['allocatable', '--kubelet-config', '-', '--capacity', list, '-o', 'json'], { input: await ssh(`cat ${KUBELET_CONFIG}`) });
+    const list = Object.entries(capacity)
+      .map((pair) => pair.join('='))
+      .join();
+    const offline = ioqos(['allocatable', '--kubelet-config', '-', '--capacity', list, '-o', 'json'], {
+      input: await ssh(`cat ${KUBELET_CONFIG}`),
+    });
     const predicted = JSON.parse(offline.stdout);
     t.strictSame(predicted.allocatable, nodeAmounts(allocatable), 'offline, from the config file');
 
     const live = await onNode();
-    t.match(live, { status: 0, findings: { length: 0 }, allocatable: nodeAmounts(allocatable) }, "on the node, from the kubelet's /configz");
+    t.match(
+      live,
+      { status: 0, findings: { length: 0 }, allocatable: nodeAmounts(allocatable) },
+      "on the node, from the kubelet's /configz",
+    );
     const settings = ({ thresholds }) => thresholds.map(({ signal, kind, value }) => `${signal} ${kind} ${value}`);
     t.same(settings(predicted), settings(live), 'the kubelet has the thresholds that were predicted');
-    t.ok(live.thresholds.every(({ headroom }) => headroom > 0), 'each has a headroom');
+    t.ok(
+      live.thresholds.every(({ headroom }) => headroom > 0),
+      'each has a headroom',
+    );
   });
 }
 
