@@ -99,6 +99,7 @@ export class Agent {
 
   private isClean(): boolean {
     const { config, ownedLines, snapshot } = this.report ?? {};
+    if (this.report?.findings.some(({ code }) => code === 'not-clean')) return false;
     return config?.mode === 'off' && ownedLines === 0 && snapshot?.node !== undefined && !(DISKS_KEY in (snapshot.node.metadata.annotations ?? {}));
   }
 

@@ -120,6 +120,8 @@ export class Applier {
     const refused = this.refused.get(lineKey(setting));
     if (refused?.value === value) return { ...outcome, ...refused.refusal };
 
+    // Another tool has set the line since, so that is the one to give back.
+    if (entry && !ours && actual !== unset) this.journal.put(Object.assign(entry, { before: actual }));
     if (entry) this.journal.setWritten(entry, ours ? [value, actual] : [value]);
     pass.writes.push({ outcome, entry: entry ?? this.record(pass, setting, actual), isNew: !entry });
     return outcome;

@@ -1,4 +1,5 @@
 import { createServer, type Server } from 'node:http';
+import type { Socket } from 'node:net';
 import type { ListenAddress } from '../cli/options.js';
 import { Failure, messageOf } from '../input/errors.js';
 import type { Exporter } from '../metrics/exporter.js';
@@ -6,6 +7,7 @@ import type { Agent } from './agent.js';
 
 /** No pass has ended well for this long: a restart is the best remaining hope. */
 const STALE_MS = 120_000;
+const MAX_CONNECTIONS = 128;
 const PLAIN_TEXT = 'text/plain; charset=utf-8';
 
 interface Answer {
@@ -38,8 +40,12 @@ export async function serveHttp({ host, port }: ListenAddress, agent: Agent, exp
       .catch((error: unknown): Answer => ({ status: 500, body: `${messageOf(error)}\n` }))
       .then(({ status, body, contentType = PLAIN_TEXT }: Answer) => response.writeHead(status, { 'content-type': contentType }).end(body));
   });
-  // Any pod can reach this port, and must not be able to fill the agent's memory through it.
-  server.maxConnections = 128;
+  // Any pod can reach this port. Dropping the oldest connection bounds memory, and still lets the kubelet's probes in.
+  const sockets = new Set<Socket>();
+  server.on('connection', (socket) => {
+    sockets.add(socket.on('close', () => sockets.delete(socket)));
+    for (const oldest of sockets) if (sockets.size > MAX_CONNECTIONS && sockets.delete(oldest)) oldest.destroy();
+  });
   await new Promise<void>((resolve, reject) => server.once('error', reject).listen(port, host, resolve)).catch((error: unknown) => {
     throw new Failure(`cannot listen on ${host ?? ''}:${port}: ${messageOf(error)}; choose another address with --listen`);
   });

@@ -30,6 +30,8 @@ export interface ObservedPod extends PodCgroup {
   name: string | undefined;
   isStatic: boolean;
   isAgent: boolean;
+  /** It is being deleted, but a container has not been killed yet. */
+  lingers?: boolean | undefined;
   /** Undefined while any of its claims or volumes is still to be fetched. */
   volumes: ObservedVolume[] | undefined;
   /** Listed only when the pod may have an IO priority. */

@@ -1,3 +1,4 @@
+import { MAX_FOLLOWED_CLAIMS } from '../cluster/followed-claims.js';
 import type { ClusterView } from '../cluster/view.js';
 import { resolveConfig, type Config } from '../config/resolve.js';
 import type { ConfigFile } from '../config/schema.js';
@@ -11,6 +12,7 @@ import { CapClock } from './cap-clock.js';
 import type { Finding, Report } from './model.js';
 import { Observer } from './observe/observer.js';
 import { planNode } from './plan/plan.js';
+import { uncleanFindings } from './suspects.js';
 
 export interface ReconcilerOptions {
   host: Host;
@@ -37,6 +39,8 @@ export class Reconciler {
   readonly observer: Observer;
   private readonly applier: Applier;
   private readonly capClock = new CapClock();
+  /** A pass has had the chance to adopt what a lost journal held. */
+  private hasAdopted = false;
   private resolved: { file: ConfigFile; node: KubeNode | undefined; config: Config } | undefined;
 
   constructor(private readonly options: ReconcilerOptions) {
@@ -52,6 +56,8 @@ export class Reconciler {
     const plan = planNode(snapshot, config);
     const { outcomes, changes, findings } = this.applier.apply(snapshot, plan);
     const ownedLines = this.journal.size;
+    this.hasAdopted ||= config?.mode === 'enforce' && snapshot.podsKnown;
+    if (config?.mode === 'off' && this.journal.lost && !this.hasAdopted) findings.push(...uncleanFindings(this.options.host, snapshot, this.journal));
     return {
       snapshot,
       config,
@@ -102,6 +108,10 @@ function inputFindings({ view, configFile, configError }: PassInputs, config: Co
   } else if (view.pods !== undefined && view.node === undefined) {
     const cause = `the API server has not told of a Node named ${view.nodeName}`;
     findings.push({ severity: 'error', code: 'node-unknown', cause, remedy: 'give the name from "kubectl get nodes" in --node-name' });
+  }
+  for (const namespace of view.crowded ?? []) {
+    const cause = `this node's pods name over ${MAX_FOLLOWED_CLAIMS} claims, so some of namespace ${namespace} count as declaring nothing`;
+    findings.push({ severity: 'error', code: 'too-many-claims', cause, remedy: 'look there for a pod with very many volumes' });
   }
   if (config?.mode === 'observe' && ownedLines > 0) {
     const cause = `${ownedLines} lines from enforce mode are still in force, since observe mode writes nothing`;

@@ -1,6 +1,7 @@
 import { messageOf } from '../input/errors.js';
-import { claimNames, isFinished, type Claim, type KubeNode, type Pod, type Volume } from '../lib/objects.js';
+import type { Claim, KubeNode, Pod, Volume } from '../lib/objects.js';
 import { apiPath, type ApiClient } from './client.js';
+import { chooseClaims, isObjectName } from './followed-claims.js';
 import { trimClaim, trimNode, trimPod, trimVolume } from './trim.js';
 import type { ClusterView } from './view.js';
 import { Watcher, type WatchHealth, type WatchOptions } from './watch.js';
@@ -47,12 +48,13 @@ export class NodeWatch {
   view(): ClusterView {
     if (this.cachedView) return this.cachedView;
     const pods = this.pods.health.synced ? [...this.pods.objects.values()] : undefined;
-    this.followClaims(pods ?? []);
-    const claims: ClusterView['claims'] = {};
+    const { followed, ignored, crowded } = chooseClaims(pods ?? []);
+    this.followClaims(followed);
+    const claims: ClusterView['claims'] = Object.fromEntries(ignored.map((key) => [key, null]));
     for (const [key, { health, objects }] of this.claims) if (health.synced) claims[key] = [...objects.values()][0] ?? null;
     this.followVolumes(Object.values(claims));
     const volumes = Object.fromEntries([...this.volumes].flatMap(([name, { volume }]) => (volume === undefined ? [] : [[name, volume]])));
-    return (this.cachedView = { nodeName: this.options.nodeName, node: [...this.node.objects.values()][0], pods, claims, volumes });
+    return (this.cachedView = { nodeName: this.options.nodeName, node: [...this.node.objects.values()][0], pods, claims, volumes, crowded });
   }
 
   health(): Record<'node' | 'pods' | 'claims', WatchHealth> {
@@ -101,17 +103,12 @@ export class NodeWatch {
     return new Watcher(this.client, { ...options, timing: this.options.timing, onChange: this.changed, onSync: this.changed, onError }).start();
   }
 
-  private followClaims(pods: readonly Pod[]): void {
-    const needed = new Set<string>();
-    for (const pod of pods.filter((candidate) => !isFinished(candidate))) {
-      const { namespace = '' } = pod.metadata;
-      for (const name of claimNames(pod)) {
-        const key = `${namespace}/${name}`;
-        needed.add(key);
-        if (this.claims.has(key) || this.stopped) continue;
-        const path = apiPath`/api/v1/namespaces/${namespace}/persistentvolumeclaims`;
-        this.claims.set(key, this.watch('claims', { path, query: { fieldSelector: `metadata.name=${selectorValue(name)}` }, trim: trimClaim }));
-      }
+  private followClaims(needed: ReadonlySet<string>): void {
+    for (const key of needed) {
+      if (this.claims.has(key) || this.stopped) continue;
+      const [namespace = '', name = ''] = key.split('/');
+      const path = apiPath`/api/v1/namespaces/${namespace}/persistentvolumeclaims`;
+      this.claims.set(key, this.watch('claims', { path, query: { fieldSelector: `metadata.name=${name}` }, trim: trimClaim }));
     }
     for (const [key, watcher] of this.claims) {
       if (needed.has(key)) continue;
@@ -126,9 +123,9 @@ export class NodeWatch {
     for (const [name, { claimUid }] of this.volumes) if (!needed.has(name) || needed.get(name) !== claimUid) this.volumes.delete(name);
     for (const [name, claimUid] of needed) {
       if (this.volumes.has(name)) continue;
-      const fetch: VolumeFetch = { claimUid };
+      const fetch: VolumeFetch = { claimUid, volume: isObjectName(name) ? undefined : null };
       this.volumes.set(name, fetch);
-      void this.fetchVolume(name, fetch);
+      if (fetch.volume === undefined) void this.fetchVolume(name, fetch);
     }
   }
 

@@ -9,6 +9,8 @@ export interface ClusterView {
   /** By `namespace/name`. */
   claims: Record<string, Claim | null>;
   volumes: Record<string, Volume | null>;
+  /** The namespaces with more claims here than are followed. */
+  crowded?: string[];
 }
 
 export function emptyView(nodeName: string): ClusterView {

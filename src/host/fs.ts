@@ -1,4 +1,5 @@
 import { closeSync, constants, openSync, readdirSync, readFileSync, statSync, writeSync } from 'node:fs';
+import { codeOf } from '../input/errors.js';
 
 export const CGROUP_ROOT = '/sys/fs/cgroup';
 
@@ -25,7 +26,9 @@ export interface Host extends HostFs {
 function orAbsent<T>(read: () => T): T | undefined {
   try {
     return read();
-  } catch {
+  } catch (error) {
+    // Our own shortage says nothing about the node, and taking it for absence would undo settings.
+    if (['EMFILE', 'ENFILE', 'ENOMEM'].includes(codeOf(error) ?? '')) throw error;
     return undefined;
   }
 }

@@ -1,3 +1,4 @@
+export * from './calibration.js';
 export * from './capacity.js';
 export * from './claim-annotations.js';
 export * from './cost-model.js';

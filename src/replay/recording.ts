@@ -1,9 +1,10 @@
 import { mkdirSync, writeFileSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 import type { ClusterView } from '../cluster/view.js';
+import { parseConfig } from '../config/load.js';
 import type { ConfigFile } from '../config/schema.js';
 import type { Host } from '../host/fs.js';
-import { InputError } from '../input/errors.js';
+import { InputError, messageOf } from '../input/errors.js';
 import { readText, sourceName } from '../input/text.js';
 import { isRecord } from '../input/yaml.js';
 
@@ -49,6 +50,13 @@ function isWhole({ folders, files, state, cluster, recordedAt }: Record<string, 
   );
 }
 
+/** The config is recorded as it was parsed. Spelt as a user would spell it, it can be checked again. */
+function recheckedConfig(parsed: unknown): ConfigFile {
+  const respell = (key: string, value: unknown): unknown =>
+    key === 'weightReference' ? (value ?? 'disk') : isRecord(value) && 'fractionOfDisk' in value ? `${Number(value.fractionOfDisk) * 100}%` : value;
+  return parseConfig(JSON.stringify(parsed, respell), 'its config');
+}
+
 export function readRecording(path: string): Recording {
   const refuse = (why: string): InputError => new InputError(`${sourceName(path)} ${why}; record one with "ioqos snapshot > node.json"`);
   const text = readText(path);
@@ -63,7 +71,11 @@ export function readRecording(path: string): Recording {
     throw new InputError(`${sourceName(path)} has snapshot version ${String(data.version)}, and this ioqos reads version ${RECORDING_VERSION}; upgrade ioqos`);
   }
   if (!isWhole(data)) throw refuse('is a damaged snapshot');
-  return data as unknown as Recording;
+  try {
+    return { ...(data as unknown as Recording), configFile: data.configFile === undefined ? undefined : recheckedConfig(data.configFile) };
+  } catch (error) {
+    throw refuse(`is a damaged snapshot (${messageOf(error)})`);
+  }
 }
 
 /** The recorded node, for reading. */

@@ -53,6 +53,8 @@ export class Journal {
   saveError: string | undefined;
   private readonly byCgroup = new Map<string, JournalEntry[]>();
   private changed = false;
+  /** The file as it was last read or saved. */
+  private stamp: string | undefined;
 
   constructor(
     private readonly folder: StateFolder,
@@ -61,6 +63,7 @@ export class Journal {
     const { value, damage } = readState(folder, JOURNAL_FILE, journalSchema);
     this.lost = value === undefined;
     this.damage = damage;
+    this.stamp = value && folder.stamp(JOURNAL_FILE);
     if (value?.bootId === bootId) for (const entry of value.entries) this.put(entry);
     this.changed = false;
   }
@@ -104,11 +107,15 @@ export class Journal {
 
   /** Saves any change, and says whether the file is now up to date. */
   save(): boolean {
+    // A file that someone removed or spoilt is written again while its content is still known.
+    this.changed ||= this.stamp !== undefined && this.stamp !== this.folder.stamp(JOURNAL_FILE);
     if (!this.changed) return true;
     const entries = this.entries().map((entry) => (isWeightFile(entry.file) ? { ...entry, written: [] } : entry));
     try {
+      if (this.damage !== undefined && this.stamp === undefined) this.folder.setAside(JOURNAL_FILE);
       // Not synced: a power cut voids it anyway, and a sync would wait behind the very flood that is being capped.
       writeState(this.folder, JOURNAL_FILE, { bootId: this.bootId, entries }, { durable: false });
+      this.stamp = this.folder.stamp(JOURNAL_FILE);
       this.changed = false;
       this.saveError = undefined;
     } catch (error) {

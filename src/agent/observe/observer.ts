@@ -2,7 +2,8 @@ import type { ClusterView } from '../../cluster/view.js';
 import type { Config } from '../../config/resolve.js';
 import { containerCgroups, readPodTree, type PodCgroup } from '../../host/cgroups.js';
 import { cgroupFile, type HostFs } from '../../host/fs.js';
-import { claimNames, objectKey, type Pod } from '../../lib/objects.js';
+import { hasLiveContainers } from '../../host/live-containers.js';
+import { claimNames, isFinished, objectKey, type Pod } from '../../lib/objects.js';
 import { PRIORITY_ANNOTATION } from '../../lib/priority.js';
 import { BASE_WEIGHT } from '../../lib/weight.js';
 import { readCalibrations } from '../../state/calibrations.js';
@@ -68,7 +69,8 @@ export class Observer {
         name: pod ? objectKey(pod) : this.rememberedName(podCgroup),
         isStatic: identity?.isStatic ?? false,
         isAgent: uid === this.sources.agentPodUid,
-        volumes: pod && (identity.isStatic ? [] : volumesOf(pod, view, topology)),
+        lingers: pod && nowMs > Date.parse(pod.metadata.deletionTimestamp ?? '') && hasLiveContainers(fs, cgroup, pod),
+        volumes: pod && (identity.isStatic || isFinished(pod) ? [] : volumesOf(pod, view, topology)),
         containers: mayHavePriority ? containerCgroups(fs, cgroup) : [],
         ioStat,
         busyOn,

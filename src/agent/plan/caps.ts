@@ -93,7 +93,7 @@ function planPodCaps({ snapshot, plan }: PlanContext, known: KnownPod, targets: 
   const { cgroup, uid: podUid, name: podName, isStatic, isAgent } = observed;
   const tierOn = (device: string): RootCapTier => {
     const hasVolumeOnDevice = planned.claims.some(({ backing }) => backing?.stack.includes(device));
-    return rootCapTier(pod, policy, { isStatic, isAgent, hasVolumeOnDevice, nowMs: snapshot.nowMs });
+    return rootCapTier(pod, policy, { isStatic, isAgent, hasVolumeOnDevice, nowMs: observed.lingers ? undefined : snapshot.nowMs });
   };
 
   for (const target of targets) {

@@ -36,6 +36,19 @@ export function addAgentCommands(program: Command): void {
 
   withExamples(
     program
+      .command('calibrate')
+      .description('measure the disk beneath a folder for about a minute, and store its capacity and cost model')
+      .argument('<dir>', 'a folder on the disk; only a scratch file in it is written')
+      .option('--size <quantity>', 'the most that the scratch file may grow to', '4Gi')
+      .addOption(new Option('--step <time>', 'how long to measure each figure').argParser(parseDurationMs).default(parseDurationMs('4s'), '4s'))
+      .addOption(stateDirOption())
+      .addOption(outputOption())
+      .action(async (folder, flags) => (await import('../agent/calibrate.js')).runCalibrate(folder, flags)),
+    'ioqos calibrate /mnt/data',
+  );
+
+  withExamples(
+    program
       .command('pause')
       .description('lift the settings of one pod, or of the whole node, for a while')
       .argument('[pod]', `${POD_HELP}; without it, the node`)

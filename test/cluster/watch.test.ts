@@ -1,0 +1,82 @@
+import t from 'tap';
+import { connect } from '../../src/cluster/client.js';
+import { Watcher } from '../../src/cluster/watch.js';
+import { waitFor } from '../lab/wait.js';
+import { startApiServer } from '../support/api-server.js';
+
+const pod = (name, uid = name) => ({ metadata: { name, uid } });
+const until = (what, probe) => waitFor(what, probe, { timeoutMs: 30_000, intervalMs: 10 });
+
+async function watching(t, timing = {}, intercept = undefined) {
+  const api = await startApiServer(t, { pods: [pod('a')] });
+  if (intercept) api.intercept = intercept;
+  const changes = [];
+  const onChange = (next, previous) => changes.push(`${previous?.metadata.uid ?? ''}>${next?.metadata.uid ?? ''}`);
+  const trim = ({ metadata: { name, uid } }) => pod(name, uid);
+  const watcher = new Watcher(connect(api.kubeconfig), { path: '/api/v1/pods', trim, onChange, timing: { minBackoffMs: 10, ...timing } }).start();
+  t.teardown(() => watcher.stop());
+  const connected = () => until('a watch', () => api.watches.length === 1 && watcher.health.connected);
+  return { api, watcher, changes, connected };
+}
+
+t.test('objects are kept by UID, so a recreated pod is a new one, and an unchanged one is no change', async (t) => {
+  const { api, watcher, changes, connected } = await watching(t);
+  await connected();
+  api.emit('pods', 'MODIFIED', { ...pod('a'), status: { noise: 1 } });
+  api.emit('pods', 'ADDED', pod('a', 'a2'));
+  api.emit('pods', 'DELETED', pod('a'));
+  await until('the events', () => changes.length === 3);
+  t.same(changes, ['>a', '>a2', 'a>']);
+  t.same([...watcher.objects.keys()], ['a2']);
+});
+
+t.test('after a reset it resumes from the last bookmark without listing again', async (t) => {
+  const { api, watcher, changes, connected } = await watching(t);
+  await connected();
+  api.emit('pods', 'ADDED', pod('b'));
+  api.emit('pods', 'BOOKMARK', { metadata: {} });
+  await until('the event', () => changes.length === 2);
+  api.watches[0].response.write('{"type":"ADD', () => api.watches[0].response.destroy());
+  await until('a second watch', () => api.requests.length === 3);
+  t.match(api.requests[2].query, { watch: 'true', resourceVersion: '3' });
+  t.equal(watcher.health.errors, 1);
+});
+
+t.test('a 410 makes it list again, and what was deleted meanwhile goes', async (t) => {
+  const { api, watcher, changes, connected } = await watching(t);
+  await connected();
+  api.view.pods = [pod('b')];
+  api.emit('pods', 'ERROR', { code: 410, message: 'too old' });
+  await until('the new list', () => changes.length === 3);
+  t.same(changes, ['>a', 'a>', '>b']);
+  t.equal(api.requests[2].query.resourceVersion, undefined, 'the second list does not come from a stale cache');
+  t.equal(watcher.health.errors, 0);
+});
+
+t.test('errors are retried ever more slowly, and the objects are not called known until a list succeeds', async (t) => {
+  let failures = 0;
+  const { api, watcher, connected } = await watching(t, { minBackoffMs: 40 }, (_, response) => failures++ < 4 && response.writeHead(500).end('boom'));
+  await until('an error', () => watcher.health.errors > 0);
+  t.match(watcher.health.lastError, /500: boom/);
+  await connected();
+  t.equal(watcher.health.errors, 4);
+  [20, 40, 80, 160].forEach((leastMs, index) => t.ok(api.requests[index + 1].atMs - api.requests[index].atMs >= leastMs - 2));
+  t.ok(watcher.health.synced);
+});
+
+for (const [when, intercept] of [['after its headers', undefined], ['before its headers', ({ query }) => Boolean(query.watch)]]) {
+  t.test(`a server that goes silent ${when} is given up on`, async (t) => {
+    const { api, watcher } = await watching(t, { silenceMs: 100 }, intercept);
+    await until('a third watch', () => api.requests.filter(({ query }) => query.watch).length >= 3);
+    t.match(watcher.health.lastError, /sent nothing/);
+    t.same([...watcher.objects.keys()], ['a']);
+  });
+}
+
+t.test('a list in pages is only used once it is whole', async (t) => {
+  const pages = { '': { metadata: { continue: 'next' }, items: [pod('a')] }, next: { metadata: { resourceVersion: '9' }, items: [pod('b')] } };
+  const { api, changes, connected } = await watching(t, {}, ({ query }, response) => !query.watch && response.end(JSON.stringify(pages[query.continue ?? ''])));
+  await connected();
+  t.same(changes, ['>a', '>b']);
+  t.equal(api.requests[2].query.resourceVersion, '9');
+});
