@@ -11,8 +11,13 @@ export function plain(text: string): string {
   return text.replace(/[\p{Cc}\u2028-\u202e\u2066-\u2069]/gu, escapeCharacter);
 }
 
+/** Whether standard output is a terminal that understands escape sequences. */
+export function isTerminal(): boolean {
+  return process.stdout.isTTY && process.env.TERM !== 'dumb';
+}
+
 export function usesColour(): boolean {
-  return process.stdout.isTTY && !process.env.NO_COLOR && process.env.TERM !== 'dumb';
+  return isTerminal() && !process.env.NO_COLOR;
 }
 
 /** Text made safe, and coloured when standard output is a terminal that wants it. */
@@ -40,9 +45,14 @@ export function table(header: string[], rows: Cell[][]): string {
   return lines.map((line) => align(line).join('  ').trimEnd()).join('\n');
 }
 
+/** JSON in which no name can drive a terminal. Without `indent` it is one line. */
+export function safeJson(value: unknown, indent?: number): string {
+  return JSON.stringify(value, null, indent).replace(/[\u007f-\u009f\u2028-\u202e\u2066-\u2069]/g, escapeCharacter);
+}
+
 /** Prints a command's result as JSON, or as the text that `render` makes of it. */
 export function print<T>(format: OutputFormat, result: T, render: (result: T) => string): void {
-  const text = format === 'json' ? JSON.stringify(result, null, 2).replace(/[\u007f-\u009f]/g, escapeCharacter) : render(result);
+  const text = format === 'json' ? safeJson(result, 2) : render(result);
   process.stdout.write(`${text}\n`);
 }
 

@@ -1,0 +1,48 @@
+import type { ObservedPod, Report } from '../../../agent/model.js';
+import { childCgroups } from '../../../host/cgroups.js';
+import { readDiskStat, type DiskStat } from '../../../host/disk-stat.js';
+import { cgroupFile, type HostFs } from '../../../host/fs.js';
+import { readIoPressure } from '../../../host/io-pressure.js';
+import { parseIoStat, type IoStat } from '../../../host/io-stat.js';
+import { podName } from '../node-facts.js';
+
+export interface CgroupReading {
+  name: string;
+  /** Undefined for a group of the node's own services. */
+  pod: ObservedPod | undefined;
+  inode: number | undefined;
+  stat: IoStat;
+  ioMax: string;
+  stalledMicros: number | undefined;
+}
+
+/** The node's counters at one moment. */
+export interface Reading {
+  report: Report;
+  atMs: number;
+  /** On a clock that never jumps. */
+  elapsedMs: number;
+  cgroups: Map<string, CgroupReading>;
+  disks: Map<string, DiskStat | undefined>;
+  stalledMicros: number | undefined;
+}
+
+export function takeReading(fs: HostFs, report: Report): Reading {
+  const { pods, trees, devices } = report.snapshot;
+  const read = (cgroup: string, name: string, pod?: ObservedPod): [string, CgroupReading][] => {
+    const text = fs.read(cgroupFile(cgroup, 'io.stat'));
+    if (text === undefined) return [];
+    const [inode, ioMax] = [fs.inode(cgroupFile(cgroup, '').slice(0, -1)), fs.read(cgroupFile(cgroup, 'io.max')) ?? ''];
+    return [[cgroup, { name, pod, inode, stat: parseIoStat(text), ioMax, stalledMicros: readIoPressure(fs, cgroup).some?.totalMicros }]];
+  };
+  // The culprit is often no pod at all, but an image pull or a backup.
+  const services = childCgroups(fs, '').filter((top) => !trees.some(({ cgroup }) => `${cgroup}/`.startsWith(`${top}/`)));
+  return {
+    report,
+    atMs: Date.now(),
+    elapsedMs: performance.now(),
+    cgroups: new Map([...pods.flatMap((pod) => read(pod.cgroup, podName(pod), pod)), ...services.flatMap((cgroup) => read(cgroup, `(${cgroup.slice(1)})`))]),
+    disks: new Map(devices.map(({ number, name }) => [number, readDiskStat(fs, name)])),
+    stalledMicros: readIoPressure(fs, '').some?.totalMicros,
+  };
+}
