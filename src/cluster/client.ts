@@ -1,6 +1,8 @@
 import { request as httpRequest, type IncomingMessage } from 'node:http';
 import { request as httpsRequest, type RequestOptions } from 'node:https';
 import { text as readAll } from 'node:stream/consumers';
+import { createSecureContext, type SecureContext, type SecureContextOptions } from 'node:tls';
+import { isDeepStrictEqual } from 'node:util';
 // The package's index loads every generated API class; only the kubeconfig reader is needed.
 import { KubeConfig } from '@kubernetes/client-node/dist/config.js';
 import { InputError, messageOf } from '../input/errors.js';
@@ -53,7 +55,16 @@ export class ApiClient {
   /** Requests sent so far, by verb. */
   readonly requestCounts = new Map<string, number>();
 
+  private tls: { credentials: SecureContextOptions; context: SecureContext } | undefined;
+
   constructor(readonly kubeConfig: KubeConfig) {}
+
+  /** One for all connections, until the credentials are rotated: there is a connection for each claim. */
+  private secureContextFor({ ca, cert, key }: RequestOptions): SecureContext {
+    const credentials = { ca, cert, key };
+    if (!this.tls || !isDeepStrictEqual(this.tls.credentials, credentials)) this.tls = { credentials, context: createSecureContext(credentials) };
+    return this.tls.context;
+  }
 
   /** Resolves once a successful response starts. */
   async open(method: string, path: string, { query = {}, body, contentType, signal }: CallOptions = {}): Promise<IncomingMessage> {
@@ -61,8 +72,9 @@ export class ApiClient {
     for (const [key, value] of Object.entries(query)) if (value !== undefined) url.searchParams.set(key, value);
     const headers: Record<string, string> = { accept: 'application/json', 'user-agent': 'ioqos' };
     if (body !== undefined) headers['content-type'] = contentType ?? (method === 'PATCH' ? 'application/merge-patch+json' : 'application/json');
-    const options: RequestOptions = { method, headers, signal };
+    const options: RequestOptions & { secureContext?: SecureContext } = { method, headers, signal };
     await this.kubeConfig.applyToHTTPSOptions(options);
+    if (url.protocol === 'https:') options.secureContext = this.secureContextFor(options);
 
     const verb = query.watch ? 'WATCH' : method;
     this.requestCounts.set(verb, (this.requestCounts.get(verb) ?? 0) + 1);

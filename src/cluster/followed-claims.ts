@@ -1,7 +1,7 @@
 import { claimNames, isFinished, type Pod } from '../lib/objects.js';
 
 /** Each claim costs a connection to the API server, and one pod may name thousands that do not exist. */
-export const MAX_FOLLOWED_CLAIMS = 512;
+export const MAX_FOLLOWED_CLAIMS = 256;
 
 /** The API server does not check a pod's `claimName` or a claim's `volumeName`, but nothing can exist under any other name. */
 export function isObjectName(name: string): boolean {
