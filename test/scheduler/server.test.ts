@@ -123,6 +123,9 @@ t.test('a request over 16 MiB gets 413, whether or not it states its length, and
   const [response] = await once(chunked.end(), 'response');
   t.equal(response.resume().statusCode, 413);
   t.equal((await extender.post('/filter', { ...GOOD, NodeNames: Array(100_001).fill('a') })).status, 413);
+  t.match(await extender.post('/filter', `[${'{},'.repeat(5_000_000)}1]`), { status: 413, body: { Error: /objects and lists/ } });
+  const manyFaults = `{"Pod": {"metadata": {}, "spec": {"volumes": [${'1,'.repeat(4_000_000)}1]}}}`;
+  t.match(await extender.post('/filter', manyFaults), { status: 413, body: { Error: /volumes has more than the limit of 10000/ } });
   t.equal((await extender.post('/filter', GOOD)).status, 200);
 });
 

@@ -33,15 +33,22 @@ function totalOf(needs: SpaceNeed[]): number {
   return needs.reduce((sum, { bytes }) => sum + bytes, 0);
 }
 
+/** Needs with no choice of group, then the largest. */
+function hardestFirst(a: SpaceNeed, b: SpaceNeed): number {
+  return Number(a.group === undefined) - Number(b.group === undefined) || b.bytes - a.bytes;
+}
+
 /** Whether all of `needs` fit at once. A volume may span disks, but never groups. */
 export function hasSpaceFor(space: GroupSpace, needs: SpaceNeed[]): boolean {
   if (needs.length === 0) return true;
   if (space.usedBytes + totalOf(needs) > space.totalBytes) return false;
-  const free = [...space.groups].map(([name, { totalBytes, usedBytes }]) => ({ name, bytes: totalBytes - usedBytes }));
-  // Needs with no choice go first, then the largest, each into the tightest group that holds it.
-  const ordered = needs.toSorted((a, b) => Number(a.group === undefined) - Number(b.group === undefined) || b.bytes - a.bytes);
-  for (const { bytes, group } of ordered) {
-    const [tightest] = free.filter((each) => (group ?? each.name) === each.name && each.bytes >= bytes).sort((a, b) => a.bytes - b.bytes);
+  const free: { name: string; bytes: number }[] = [];
+  for (const [name, { totalBytes, usedBytes }] of space.groups) free.push({ name, bytes: totalBytes - usedBytes });
+  for (const { bytes, group } of needs.length > 1 ? needs.toSorted(hardestFirst) : needs) {
+    let tightest: (typeof free)[number] | undefined;
+    for (const each of free) {
+      if ((group ?? each.name) === each.name && each.bytes >= bytes && each.bytes < (tightest?.bytes ?? Infinity)) tightest = each;
+    }
     if (!tightest) return false;
     tightest.bytes -= bytes;
   }
