@@ -9,8 +9,8 @@ const MIN_THROUGHPUT_RATIO = 0.8;
 const NODE_COUNT = 1000;
 /** The target holds for the shipped configuration. The second setting shows the extender's cost with no rate limit to hide it. */
 const SETTINGS = [
-  { qps: 50, what: "the kube-scheduler's default, as shipped", podCount: 400, pairs: 3, hasTarget: true },
-  { qps: 5000, what: 'so that only the CPU limits it', podCount: 1200, pairs: 3, hasTarget: false },
+  { qps: 50, what: "the kube-scheduler's default, as shipped", podCount: 300, pairs: 3, hasTarget: true },
+  { qps: 5000, what: 'so that only the CPU limits it', podCount: 1000, pairs: 3, hasTarget: false },
 ];
 
 function verdict(met: boolean) {

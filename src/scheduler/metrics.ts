@@ -18,7 +18,11 @@ type Samples = Iterable<readonly [labelValue: string, value: number]>;
 
 function countNodes(profiles: Iterable<NodeProfile>): Samples {
   const counts = { disks: 0, totals: 0, nothing: 0, unreadable: 0 };
-  for (const { problems, disks, publishes } of profiles) counts[problems.length > 0 ? 'unreadable' : !publishes ? 'nothing' : disks ? 'disks' : 'totals']++;
+  for (const { problems, disks, publishes } of profiles) {
+    if (problems.length > 0) counts.unreadable++;
+    else if (!publishes) counts.nothing++;
+    else counts[disks ? 'disks' : 'totals']++;
+  }
   return Object.entries(counts);
 }
 

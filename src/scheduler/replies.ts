@@ -12,8 +12,8 @@ export function filterReply({ nodeNames, wholeNodes }: ExtenderArguments, { fits
     // Unresolvable takes precedence, and stops a search for pods to preempt, which would free no volume.
     return JSON.stringify({ ...nodes, FailedNodes: failed, FailedAndUnresolvableNodes: failed, Error: '' });
   } catch (error) {
-    if (error instanceof RangeError) throw new RequestError(400, 'a Node nests too deeply to be sent back; send Node objects as the API server has them');
-    throw error;
+    if (!(error instanceof RangeError)) throw error;
+    throw new RequestError(400, 'a Node nests too deeply to be sent back; send Node objects as the API server has them');
   }
 }
 

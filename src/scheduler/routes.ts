@@ -9,6 +9,7 @@ import { filterReply, prioritizeReply } from './replies.js';
 import type { Watches } from './watches.js';
 
 const TEXT = 'text/plain; charset=utf-8';
+const OK: Reply = { contentType: TEXT, body: 'ok\n' };
 
 export type Handler = (request: IncomingMessage, query: URLSearchParams) => Reply | Promise<Reply>;
 /** By path, then by method. */
@@ -58,7 +59,7 @@ export function routesOf({ state, extender, watches, metrics, bodies }: RoutePar
 
   const ready: Handler = () => {
     const { unsynced } = watches;
-    return unsynced.length > 0 ? { status: 503, contentType: TEXT, body: `not listed yet: ${unsynced.join(', ')}\n` } : { contentType: TEXT, body: 'ok\n' };
+    return unsynced.length > 0 ? { status: 503, contentType: TEXT, body: `not listed yet: ${unsynced.join(', ')}\n` } : OK;
   };
 
   return new Map([
@@ -66,7 +67,7 @@ export function routesOf({ state, extender, watches, metrics, bodies }: RoutePar
     ['/prioritize', { POST: prioritize }],
     ['/explain', { GET: explainPod, POST: explainPod }],
     ['/metrics', { GET: async () => ({ contentType: metrics.registry.contentType, body: await metrics.registry.metrics() }) }],
-    ['/healthz', { GET: () => ({ contentType: TEXT, body: 'ok\n' }) }],
+    ['/healthz', { GET: () => OK }],
     ['/readyz', { GET: ready }],
   ]);
 }

@@ -9,7 +9,8 @@ import { claim, disk, node } from './support/objects.js';
 const DISKS = 'fixtures/allocate/disks.yaml';
 const CLAIMS = 'fixtures/allocate/claims.yaml';
 const allocate = (disks, claims, flags = [], input = undefined) => ioqos(['allocate', '--disks', disks, '-f', claims, ...flags], { input });
-const choices = ({ stdout }) => JSON.parse(stdout).map(({ step, disks }) => `${step}: ${disks.map(({ name, bytes }) => `${name} ${bytes / GIB}`).join(', ')}`);
+const choices = ({ stdout }) =>
+  JSON.parse(stdout).map(({ step, disks }) => `${step}: ${disks.map(({ name, bytes }) => `${name} ${bytes / GIB}`).join(', ')}`);
 
 t.test('claims are placed in order, each with the step that chose', async (t) => {
   const { status, stdout } = allocate(DISKS, CLAIMS);
@@ -17,7 +18,8 @@ t.test('claims are placed in order, each with the step that chose', async (t) =>
   t.same(stdout.split('\n').slice(1, -1).map((line) => line.split(/ {2,}/)), [
     ['shop/orders', '100 GiB', '6400', '100 MiB/s', 'sdb', '2', 'the lowest weight sum of the disks with the space and the IO'],
     ['shop/search', '350 GiB', '2000', '30 MiB/s', 'sda', '1', 'the only disk with the space'],
-    ['shop/archive', '320 GiB', '0', '0 B/s', 'nvme0n1 (200 GiB) + sdb (120 GiB)', '3', 'no disk has the space alone; spans those with the IO, lowest weight sum first'],
+    ['shop/archive', '320 GiB', '0', '0 B/s', 'nvme0n1 (200 GiB) + sdb (120 GiB)', '3',
+      'no disk has the space alone; spans those with the IO, lowest weight sum first'],
   ]);
   t.same(choices(allocate(DISKS, CLAIMS, ['--algorithm', 'most-available', '-o', 'json'])), ['2: sdb 100', '2: sda 350', '3: sda 50, sdb 200, nvme0n1 70']);
 });

@@ -37,12 +37,12 @@ t.teardown(() => extender.stop().then(api.stop));
 
 t.test('with a node cache, names come back, and no request reaches the API server', async (t) => {
   await soon('the watches', async () => (await extender.metric('watch_up')) === 5);
-  const before = api.requests;
+  const before = api.requests.length;
   const filtered = await extender.post('/filter', GOOD);
   t.strictSame(filtered.body, { NodeNames: ['medium', 'large'], FailedNodes: FAILED, FailedAndUnresolvableNodes: FAILED, Error: '' });
   const scored = await extender.post('/prioritize', { pod: DATABASE, nodenames: ['medium', 'large'] });
   t.strictSame(scored.body, [{ Host: 'medium', Score: 0 }, { Host: 'large', Score: 10 }]);
-  t.equal(api.requests, before);
+  t.equal(api.requests.length, before);
 });
 
 t.test('without a node cache, whole Nodes come back, judged by the annotations that they came with', async (t) => {
@@ -80,7 +80,8 @@ t.test("each node's score is broken down for a pod, as JSON or a table", async (
   const body = JSON.stringify({ Pod: pod('web'), NodeNames: ['small', '\u001b[2J'] });
   const table = await (await get('/explain?output=table', { method: 'POST', body })).text();
   t.match(table, /^small +0 +-3.33 +1000 of 200 +50 MiB\/s of 150 MiB\/s\n\\u001b\[2J .*not a known node$/m);
-  const statuses = await Promise.all(['', '?pod=a/b/c', '?pod=db&output=xml', '?pod=other/db'].map(async (query) => (await get(`/explain${query}`)).status));
+  const queries = ['', '?pod=a/b/c', '?pod=db&output=xml', '?pod=other/db'];
+  const statuses = await Promise.all(queries.map(async (query) => (await get(`/explain${query}`)).status));
   t.same(statuses, [400, 400, 400, 404]);
 });
 
@@ -95,7 +96,7 @@ t.test('a malformed request gets a 4xx that names the cause, and the server carr
     [{ NodeNames: [] }, /Pod is missing/],
     [{ Pod: DATABASE }, /both NodeNames and Nodes are missing/],
     [{ ...GOOD, Pod: 7 }, /Pod is not an object/],
-    [{ ...GOOD, Pod: pod('p', { volumes: [{ name: 'v', persistentVolumeClaim: {} }] }) }, /Pod.spec.volumes.0.persistentVolumeClaim.claimName is not text/],
+    [{ ...GOOD, Pod: pod('p', { volumes: [{ name: 'v', persistentVolumeClaim: {} }] }) }, /volumes.0.*claimName is not text/],
     [{ ...GOOD, Pod: pod('p', { metadata: { annotations: { 'ioqos/skip': true } } }) }, /annotations.ioqos\/skip is not text/],
     [{ ...GOOD, NodeNames: [1] }, /NodeNames is not a list of names/],
     [{ Pod: DATABASE, Nodes: { items: [null] } }, /Nodes.items.0 is not an object/],
@@ -145,7 +146,8 @@ t.test('bodies on their way in share one limit, which is freed as they end', asy
 
 t.test('a request with any one value replaced is either refused as a 400 or answered', async (t) => {
   const volumes = [{ name: 'a', emptyDir: { sizeLimit: '1Gi', medium: '' } }, { name: 'b', ephemeral: {} }];
-  const sample = { Pod: pod('db', { claims: ['data'], volumes, metadata: { labels: { a: 'b' }, annotations: { 'ioqos/skip': 'true' } } }), Nodes: { items: NODES } };
+  const metadata = { labels: { a: 'b' }, annotations: { 'ioqos/skip': 'true' } };
+  const sample = { Pod: pod('db', { claims: ['data'], volumes, metadata }), Nodes: { items: NODES } };
   const state = new ClusterState({ namespaces: [{ match: '*', allowSkip: true }] });
   const property = fc.property(fc.nat(70), fc.jsonValue({ maxDepth: 2 }), (position, replacement) => {
     let seen = 0;

@@ -66,7 +66,12 @@ const withIo = (all: Candidate[]): Candidate[] => all.filter(({ hasIo }) => hasI
 const withBoth = (all: Candidate[]): Candidate[] => withIo(withSpace(all));
 const any = (all: Candidate[]): Candidate[] => all;
 
-const LIGHTEST_THAT_FITS: Step = { step: 2, reason: 'the lowest weight sum of the disks with the space and the IO', among: withBoth, rank: lowestWeightSum };
+const LIGHTEST_THAT_FITS: Step = {
+  step: 2,
+  reason: 'the lowest weight sum of the disks with the space and the IO',
+  among: withBoth,
+  rank: lowestWeightSum,
+};
 
 /** The first step whose disks hold the volume chooses. */
 const STEPS: Record<DiskAlgorithm, Step[]> = {
