@@ -6,6 +6,15 @@ import { build } from 'esbuild';
 const root = join(import.meta.dirname, '..');
 const outfile = process.argv[2] ?? join(root, 'dist/ioqos.mjs');
 
+/** Only the kubeconfig reader of the Kubernetes client is used, and it needs two names from an index of 700 generated classes. */
+const dropUnusedClient = {
+  name: 'drop-unused-client',
+  setup(bundler) {
+    const contents = "export { createConfiguration } from './configuration.js'; export { ServerConfiguration } from './servers.js';";
+    bundler.onLoad({ filter: /client-node.dist.gen.index\.js$/ }, () => ({ contents }));
+  },
+};
+
 const { outputFiles } = await build({
   entryPoints: [join(root, 'src/cli/main.ts')],
   bundle: true,
@@ -17,13 +26,19 @@ const { outputFiles } = await build({
   minifySyntax: true,
   lineLimit: 200,
   write: false,
+  plugins: [dropUnusedClient],
+  // node-fetch's URL parser, with its Unicode tables, is one that Node has built in.
+  alias: { 'whatwg-url': 'node:url' },
   banner: {
     js: '#!/usr/bin/env node\nimport{createRequire as __createRequire}from"node:module";const require=__createRequire(import.meta.url);',
   },
 });
 
+// One character beyond ASCII, in a regular expression or a comment, doubles the memory that the text takes.
+const text = outputFiles[0].text.replace(/[^\0-\x7f]/g, (character) => `\\u${character.charCodeAt(0).toString(16).padStart(4, '0')}`);
+
 // A running test must never see half a file.
 mkdirSync(dirname(outfile), { recursive: true });
 const temporary = `${outfile}.${process.pid}`;
-writeFileSync(temporary, outputFiles[0].contents, { mode: 0o755 });
+writeFileSync(temporary, text, { mode: 0o755 });
 renameSync(temporary, outfile);

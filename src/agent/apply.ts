@@ -166,6 +166,7 @@ export class Applier {
   }
 
   private undoUnwanted(pass: Pass, hold: Hold): void {
+    if (pass.wanted.size === this.journal.size && pass.writes.length === 0) return;
     const unwanted = this.journal.entries().filter((entry) => !pass.wanted.has(entry) && !isHeld(entry, hold));
     // Weights go before io.cost is disabled, and the model after.
     const rank = ({ file }: JournalEntry): number => ['io.cost.qos', 'io.cost.model'].indexOf(file);

@@ -34,7 +34,7 @@ export type RootCapTier =
 export function emptyDirBytes(pod: Pod): number {
   let totalBytes = 0;
   for (const { emptyDir } of pod.spec?.volumes ?? []) {
-    if (emptyDir && !emptyDir.medium) totalBytes += Math.max(0, quantityBytes(emptyDir.sizeLimit) ?? 0);
+    if (emptyDir?.sizeLimit && !emptyDir.medium) totalBytes += Math.max(0, quantityBytes(emptyDir.sizeLimit) ?? 0);
   }
   return totalBytes;
 }

@@ -69,7 +69,9 @@ export class Journal {
   }
 
   get size(): number {
-    return this.entries().length;
+    let count = 0;
+    for (const entries of this.byCgroup.values()) count += entries.length;
+    return count;
   }
 
   entries(): JournalEntry[] {

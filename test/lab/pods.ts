@@ -37,6 +37,8 @@ export function pod(name: string, options: PodOptions = {}) {
     containers: [container],
     volumes: Object.entries(volumes).map(([volume, source]) => ({ name: volume, ...source })),
     restartPolicy: 'Never',
+    // The network plugins are the slowest part of starting a pod in the emulator.
+    hostNetwork: true,
     terminationGracePeriodSeconds: 1,
     automountServiceAccountToken: false,
     enableServiceLinks: false,

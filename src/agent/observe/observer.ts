@@ -69,7 +69,7 @@ export class Observer {
         name: pod ? objectKey(pod) : this.rememberedName(podCgroup),
         isStatic: identity?.isStatic ?? false,
         isAgent: uid === this.sources.agentPodUid,
-        lingers: pod && nowMs > Date.parse(pod.metadata.deletionTimestamp ?? '') && hasLiveContainers(fs, cgroup, pod),
+        lingers: pod?.metadata.deletionTimestamp !== undefined && nowMs > Date.parse(pod.metadata.deletionTimestamp) && hasLiveContainers(fs, cgroup, pod),
         volumes: pod && (identity.isStatic || isFinished(pod) ? [] : volumesOf(pod, view, topology)),
         containers: mayHavePriority ? containerCgroups(fs, cgroup) : [],
         ioStat,

@@ -1,0 +1,34 @@
+// npm run bench [-- pass|process|scrape]: what the agent costs. `scrape` needs the lab, and runs only when named.
+import { measurePasses } from './agent/pass.js';
+import { measureProcesses } from './agent/process.js';
+import { measureScrapes } from './agent/scrape.js';
+
+const parts = process.argv.length > 2 ? process.argv.slice(2) : ['pass', 'process'];
+const report = (line) => console.error(line);
+const rows = [];
+const ratio = (title, top, bottom, unit, most) =>
+  rows.push([title, `${top.toFixed(1)} ${unit} / ${bottom.toFixed(1)} ${unit}`, (top / bottom).toFixed(2), `≤ ${most}`, top / bottom <= most]);
+
+if (parts.includes('pass')) {
+  const [usual, large] = measurePasses([110, 1100]);
+  ratio(`A pass at 110 pods, to a bare loop of its ${usual.reads} reads`, usual.passMs, usual.bareMs, 'ms', 2);
+  ratio('A pass at 1,100 pods, to one at 110', large.passMs, usual.passMs, 'ms', 12);
+}
+if (parts.includes('process')) {
+  const run = await measureProcesses({ steadySeconds: 180, churnPods: 5000, report });
+  ratio('Resident memory at 110 pods, to bare Node', run.usualMiB, run.bareMiB, 'MiB', 2.25);
+  rows.push(['CPU at 110 pods', 'over 180 s', `${(100 * run.coreFraction).toFixed(2)}%`, '< 0.5% of a core', run.coreFraction < 0.005]);
+  ratio('Memory added by 1,100 pods, to that by 110', run.largeMiB - run.emptyMiB, run.usualMiB - run.emptyMiB, 'MiB', 12);
+  // Resident memory wanders by a few percent between garbage collections.
+  ratio('Resident memory after 5,000 more pods came and went, to before', run.churnedMiB, run.warmMiB, 'MiB', 1.03);
+  const writes = run.afterSteady.PATCH + run.afterSteady.POST - run.atStart.PATCH - run.atStart.POST;
+  rows.push(['API writes of a steady node', `at start ${JSON.stringify(run.atStart)}, at the end ${JSON.stringify(run.afterSteady)}`, writes, '0', writes === 0]);
+}
+if (parts.includes('scrape')) {
+  const { pods, ioqosMs, cadvisorMs } = await measureScrapes();
+  ratio(`A scrape of ${pods} pods in the lab, to /metrics/cadvisor`, ioqosMs, cadvisorMs, 'ms', 0.5);
+}
+
+console.log('| Measure | Figures | Result | Target | |\n|---|---|--:|---|---|');
+for (const row of rows) console.log(`| ${[...row.slice(0, -1), row.at(-1) ? 'met' : 'MISSED'].join(' | ')} |`);
+if (rows.some((row) => !row.at(-1))) process.exitCode = 1;
