@@ -72,13 +72,14 @@ function allocatableFindings({ reported }: AllocatableInput, { allocatable }: Al
   const actual = nodeAmounts(reported ?? {});
   return FIELDS.flatMap((field) => {
     if (actual[field] === undefined || actual[field] === allocatable[field]) return [];
-    const difference = `the Node reports ${spell(actual, field)} of allocatable ${COLUMNS[field]} where this config gives ${spell(allocatable, field) ?? 'none'}`;
+    const [theirs, ours = 'none'] = [spell(actual, field), spell(allocatable, field)];
+    const difference = `the Node reports ${theirs} of allocatable ${COLUMNS[field]} where this config gives ${ours}`;
     return [`${difference}; look for kubelet flags or drop-ins that override it, or restart the kubelet`];
   });
 }
 
 function notesOf(
-  { settings: { droppedDefaults }, fs }: AllocatableInput,
+  { settings: { droppedDefaults } }: AllocatableInput,
   { allocatable }: AllocatableBreakdown,
   cgroups: CgroupCheck[],
 ): string[] {
@@ -90,7 +91,8 @@ function notesOf(
       `evictionHard leaves out ${droppedDefaults.join(', ')}, so no default applies there; mergeDefaultEvictionSettings: true keeps the defaults`,
     );
   }
-  if (!fs && cgroups.length > 0) notes.push('the cgroups were not checked; run this on the node without --capacity');
+  if (cgroups.some(({ state }) => state === 'unchecked'))
+    notes.push('to check the reserved cgroups, run this on the node without --capacity');
   return notes;
 }
 

@@ -15,7 +15,7 @@ import {
 export interface CgroupCheck {
   role: 'pods' | 'kube-reserved' | 'system-reserved';
   cgroup: string;
-  /** `not-enforced`: it exists, and the config does not ask the kubelet to limit it. `unchecked`: no node was read. */
+  /** `not-enforced`: it exists, and the config does not ask the kubelet to limit it. `unchecked`: its files were not read. */
   state: 'ok' | 'missing' | 'wrong-limit' | 'not-enforced' | 'unchecked';
   limits: { file: LimitFile; expected: number; actual: number | 'max' | null }[];
 }
@@ -31,6 +31,8 @@ function check(role: CgroupCheck['role'], cgroup: string, expectations: CgroupLi
     if (!fs) return 'unchecked';
     if (fs.inode(cgroupFile(cgroup, '').replace(/\/+$/, '')) === undefined) return 'missing';
     if (read.length === 0) return 'not-enforced';
+    // A snapshot holds the files of top-level cgroups, and only the names of those below.
+    if (fs.read(cgroupFile(cgroup, 'cgroup.controllers')) === undefined) return 'unchecked';
     return read.every(({ file, expected, actual }) => carriesLimit(file, expected, actual)) ? 'ok' : 'wrong-limit';
   };
   return { role, cgroup, state: stateOf(), limits };
