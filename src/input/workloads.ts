@@ -24,7 +24,7 @@ export function builtInKind(manifest: Manifest): string | undefined {
   const { kind } = manifest.object;
   if (!BUILT_IN_VERSION.test(rootField(manifest).at('apiVersion').text() ?? '')) return undefined;
   // Other kinds are skipped, which would hide a mistyped one.
-  const meant = KINDS_READ.includes(kind) ? undefined : closestWord(kind.normalize('NFKC'), KINDS_READ, 1);
+  const meant = KINDS_READ.includes(kind) ? undefined : closestWord(kind.normalize('NFKC').trim(), KINDS_READ, 1);
   return meant ? rootField(manifest).at('kind').refuse(`Kubernetes has no such kind; did you mean ${meant}?`) : kind;
 }
 

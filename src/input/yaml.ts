@@ -154,6 +154,7 @@ function parseYaml(text: string, reading: Reading): unknown[] {
 
 /** The documents of a YAML or JSON text, without the empty ones. `source` names it in errors. */
 export function parseDocuments(text: string, source: string, options: ParseOptions = {}): unknown[] {
+  if (/^\s*\/\//.test(text)) throw new InputError(`${source} starts with a // comment, which neither JSON nor YAML has; remove it`);
   const tooLong = Buffer.byteLength(text) > MAX_YAML_BYTES;
   try {
     if (/^\s*[{[]/.test(text)) return parseJsonValues(text, source).filter((value) => value != null);

@@ -103,6 +103,7 @@ t.test('a syntax error names the line and the likely cause', async (t) => {
   t.throws(() => parse('```yaml\na: 1\n```'), /Markdown code fence/);
   t.throws(() => parse('a:\u00a01\nb: 2'), /non-breaking/);
   t.throws(() => parse('a:\n\u00a0\u00a0b: 2'), /line 2.*non-breaking/);
+  t.throws(() => parse('// saved today\n{"a": 1}'), /starts with a \/\/ comment/);
   t.throws(() => parse('a: *b'), /\*b has no anchor/);
 });
 

@@ -67,6 +67,7 @@ t.test('an error names the file, the object and the field', async (t) => {
     ['kind: CronJob\nmetadata: {name: c}\nspec: {}', 'CronJob c: spec.jobTemplate.spec.template.spec.containers: a pod needs at least one'],
     ['kind: LimitRange\nspec: {limits: [{type: Container, default: {cpu: lots}}]}', 'spec.limits[0].default.cpu: "lots" is not a quantity'],
     ['kind: LimitRange\nspec: {limits: [{type: container}]}', 'spec.limits[0].type: "container" is not valid'],
+    ['kind: " Pod "', 'did you mean Pod?'],
     ['kind: limitrange', 'did you mean LimitRange?'],
     ['kind: Service\n---\nreplicaCount: 3', 'in.yaml: document 2 has no "kind"'],
   ]) {
