@@ -16,7 +16,14 @@ export function parseDiskStat(text: string): DiskStat | undefined {
   const words = text.trim().split(/\s+/, 10);
   if (words.length < 10 || !words.every((word) => /^\d{1,20}$/.test(word))) return undefined;
   const [reads, , readSectors = 0, readMs = 0, writes, , writtenSectors = 0, writeMs = 0, , busyMs = 0] = words.map(Number);
-  return { reads, writes, readBytes: readSectors * SECTOR_BYTES, writtenBytes: writtenSectors * SECTOR_BYTES, requestMs: readMs + writeMs, busyMs };
+  return {
+    reads,
+    writes,
+    readBytes: readSectors * SECTOR_BYTES,
+    writtenBytes: writtenSectors * SECTOR_BYTES,
+    requestMs: readMs + writeMs,
+    busyMs,
+  };
 }
 
 export function readDiskStat(fs: HostFs, deviceName: string): DiskStat | undefined {

@@ -5,5 +5,8 @@ import { parsePairs } from './keyed-lines.js';
 export function parseLimits(value: string): IoUsage {
   const pairs = parsePairs(value);
   const limit = (key: string): number => (Number(pairs[key]) > 0 ? Number(pairs[key]) : Infinity);
-  return { read: { iops: limit('riops'), throughputBytes: limit('rbps') }, write: { iops: limit('wiops'), throughputBytes: limit('wbps') } };
+  return {
+    read: { iops: limit('riops'), throughputBytes: limit('rbps') },
+    write: { iops: limit('wiops'), throughputBytes: limit('wbps') },
+  };
 }

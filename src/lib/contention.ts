@@ -3,7 +3,7 @@ import type { DiskKind } from './capacity.js';
 /** How hard a disk was worked over some seconds. */
 export interface DiskLoad {
   kind: DiskKind;
-  /** Its IO, restated at 16K, over its capacity. */
+  /** Its IO over its capacity. */
   loadFraction: number;
   busyFraction: number | undefined;
   latencyMs: number | undefined;

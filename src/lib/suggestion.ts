@@ -49,6 +49,8 @@ export function suggestAnnotations(usage: IoUsage, options: ClaimOptions = {}): 
   }
   annotations[`${prefix}/disk_blocksize`] = String(block * KIB);
 
-  const [smallest] = Object.entries(classes).filter(([, rate]) => ioFraction(need, rate) <= 1).sort(([, a], [, b]) => a.iops - b.iops);
+  const [smallest] = Object.entries(classes)
+    .filter(([, rate]) => ioFraction(need, rate) <= 1)
+    .sort(([, a], [, b]) => a.iops - b.iops);
   return { annotations, className: smallest?.[0] };
 }

@@ -14,7 +14,10 @@ export function writeDisks(out: Exposition, { report: { snapshot, plan }, device
   const oversubscribed = out.family('ioqos_disk_oversubscribed', '1 while claims ask for more of the disk than can be reserved.');
   for (const { device, name, kind, root, source, costSource, capacity, ...disk } of plan.disks) {
     const scheduler = snapshot.devices.find(({ number }) => number === device)?.scheduler;
-    info(labelText({ device: name, number: device, kind, root: String(root), scheduler, capacity_source: source, cost_source: costSource }), 1);
+    info(
+      labelText({ device: name, number: device, kind, root: String(root), scheduler, capacity_source: source, cost_source: costSource }),
+      1,
+    );
     const labels = labelText({ device: name });
     capacityOperations(labels, capacity.iops);
     capacityBytes(labels, capacity.throughputBytes);
@@ -34,5 +37,6 @@ export function writeDisks(out: Exposition, { report: { snapshot, plan }, device
   }
 
   const pressure = out.family('ioqos_node_io_pressure_seconds_total', "Time in which some or all of the node's tasks waited for IO.");
-  for (const [stalled, { totalMicros }] of Object.entries(readIoPressure(fs, ''))) pressure(labelText({ stalled }), microsToSeconds(totalMicros));
+  for (const [stalled, { totalMicros }] of Object.entries(readIoPressure(fs, '')))
+    pressure(labelText({ stalled }), microsToSeconds(totalMicros));
 }

@@ -4,7 +4,12 @@ const NEEDS_ESCAPE = /["\\\p{Cc}]/u;
 
 /** The format has no escape for other control characters, and they would reach the terminal of whoever runs curl. */
 function escapeValue(value: string): string {
-  return NEEDS_ESCAPE.test(value) ? value.replace(/["\\]/g, '\\$&').replaceAll('\n', '\\n').replace(/\p{Cc}/gu, '\ufffd') : value;
+  return NEEDS_ESCAPE.test(value)
+    ? value
+        .replace(/["\\]/g, '\\$&')
+        .replaceAll('\n', '\\n')
+        .replace(/\p{Cc}/gu, '\ufffd')
+    : value;
 }
 
 /** `a="1",b="2"`. Prometheus takes an empty label as an absent one, so those are left out. */

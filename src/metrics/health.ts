@@ -21,8 +21,10 @@ function oneLine(message: string): string {
   return text.length > MAX_MESSAGE_LENGTH ? `${text.slice(0, MAX_MESSAGE_LENGTH - 3)}...` : text;
 }
 
-const perWatch = (read: (watch: WatchHealth) => Reading) => ({ health }: Scrape): Record<string, Reading> =>
-  Object.fromEntries(Object.entries(health.watches).map(([resource, watch]) => [resource, read(watch)]));
+const perWatch =
+  (read: (watch: WatchHealth) => Reading) =>
+  ({ health }: Scrape): Record<string, Reading> =>
+    Object.fromEntries(Object.entries(health.watches).map(([resource, watch]) => [resource, read(watch)]));
 
 function cpuSeconds(): number {
   const { user, system } = process.cpuUsage();
@@ -48,15 +50,32 @@ const DEFINITIONS: Definition[] = [
   },
   { name: 'pods', help: 'Pod cgroups on the node.', read: ({ report }) => report?.snapshot.pods.length },
   { name: 'owned_lines', help: 'Lines in the kernel that ioqos wrote and would undo.', read: ({ report }) => report?.ownedLines },
-  { name: 'kernel_writes_total', help: 'Writes to control files. A pass with nothing to change makes none.', read: ({ health }) => health.kernelWrites },
+  {
+    name: 'kernel_writes_total',
+    help: 'Writes to control files. A pass with nothing to change makes none.',
+    read: ({ health }) => health.kernelWrites,
+  },
   { name: 'passes_total', help: 'Passes of the loop, failed ones included.', read: ({ health }) => health.passes },
   { name: 'failed_passes_total', help: 'Passes that ended in an error.', read: ({ health }) => health.failedPasses },
   { name: 'pass_seconds_total', help: 'Time spent in passes.', read: ({ health }) => health.passSeconds },
-  { name: 'last_pass_timestamp_seconds', help: 'When the last good pass began; 0 before the first.', read: ({ health }) => (health.lastPassMs ?? 0) / 1000 },
-  { name: 'watch_connected', help: '1 while the watch is connected to the API server.', label: 'resource', read: perWatch(({ connected }) => connected) },
+  {
+    name: 'last_pass_timestamp_seconds',
+    help: 'When the last good pass began; 0 before the first.',
+    read: ({ health }) => (health.lastPassMs ?? 0) / 1000,
+  },
+  {
+    name: 'watch_connected',
+    help: '1 while the watch is connected to the API server.',
+    label: 'resource',
+    read: perWatch(({ connected }) => connected),
+  },
   { name: 'watch_synced', help: '1 once the watch has had a complete list.', label: 'resource', read: perWatch(({ synced }) => synced) },
   { name: 'watch_errors_total', help: 'Failed lists and watches.', label: 'resource', read: perWatch(({ errors }) => errors) },
-  { name: 'cgroup_watch_up', help: '0 while inotify fails, and cgroups are polled instead.', read: ({ health }) => health.cgroupWatchWorks },
+  {
+    name: 'cgroup_watch_up',
+    help: '0 while inotify fails, and cgroups are polled instead.',
+    read: ({ health }) => health.cgroupWatchWorks,
+  },
   { name: 'api_requests_total', help: 'Requests sent to the API server.', label: 'verb', read: ({ health }) => health.apiRequests },
   // prom-client's default metrics would also start a timer that wakes the process a hundred times a second.
   { name: 'process_cpu_seconds_total', help: 'CPU time used by the agent.', read: cpuSeconds },

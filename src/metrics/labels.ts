@@ -49,7 +49,9 @@ export interface LabelledNode {
 function onePerName({ snapshot }: Report): Iterable<ObservedPod> {
   const named = new Map<string, ObservedPod>();
   const standing = ({ pod, cgroup }: ObservedPod): number =>
-    (pod ? 4 : 0) + (pod?.metadata.deletionTimestamp ? 0 : 2) + (cgroup.startsWith(`${activeTree(snapshot.trees, snapshot.pods)?.cgroup}/`) ? 1 : 0);
+    (pod ? 4 : 0) +
+    (pod?.metadata.deletionTimestamp ? 0 : 2) +
+    (cgroup.startsWith(`${activeTree(snapshot.trees, snapshot.pods)?.cgroup}/`) ? 1 : 0);
   for (const observed of snapshot.pods) {
     const rival = named.get(observed.name ?? observed.uid);
     if (!rival || standing(observed) > standing(rival)) named.set(observed.name ?? observed.uid, observed);

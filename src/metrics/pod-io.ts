@@ -45,8 +45,14 @@ export class PodIo {
     const onStacked = ioCounterFamilies(out, 'ioqos_pod_stacked_io', 'by the pod on a device that passes them on to raw disks');
     const costUsage = out.family('ioqos_pod_io_cost_usage_seconds_total', 'Disk time that io.cost charged to the pod.');
     const costWait = out.family('ioqos_pod_io_cost_wait_seconds_total', 'Time that io.cost held the pod back. It needs blkcg_debug_stats.');
-    const pressure = out.family('ioqos_pod_io_pressure_seconds_total', "Time in which some or all of the pod's tasks waited for IO, on any device.");
-    const disks = new Set([...snapshot.devices.filter(({ isDisk }) => isDisk).map(({ number }) => number), ...plan.disks.map(({ device }) => device)]);
+    const pressure = out.family(
+      'ioqos_pod_io_pressure_seconds_total',
+      "Time in which some or all of the pod's tasks waited for IO, on any device.",
+    );
+    const disks = new Set([
+      ...snapshot.devices.filter(({ isDisk }) => isDisk).map(({ number }) => number),
+      ...plan.disks.map(({ device }) => device),
+    ]);
 
     for (const labels of node.pods.values()) {
       const stat = this.read(labels);
@@ -78,7 +84,10 @@ export class PodIo {
   private writeRequests(out: Exposition, { report: { plan }, pods }: LabelledNode): void {
     const requestedOperations = out.family('ioqos_pod_requested_operations_per_second', "What the pod's claims ask of the disk, at 16K.");
     const requestedBytes = out.family('ioqos_pod_requested_bytes_per_second', "What the pod's claims ask of the disk, at 16K.");
-    const deliveredOperations = out.family('ioqos_pod_delivered_operations_total', "The pod's IO on the disk, restated at 16K like its request.");
+    const deliveredOperations = out.family(
+      'ioqos_pod_delivered_operations_total',
+      "The pod's IO on the disk, restated at 16K like its request.",
+    );
     const deliveredBytes = out.family('ioqos_pod_delivered_bytes_total', "The pod's IO on the disk, restated at 16K like its request.");
     for (const { uid, shares } of plan.pods) {
       for (const { device, request } of shares) {

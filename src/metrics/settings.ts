@@ -50,8 +50,14 @@ function writeOutcomes(out: Exposition, node: LabelledNode): void {
 }
 
 function writeCapTimes(out: Exposition, node: LabelledNode): void {
-  const above = out.family('ioqos_pod_above_cap_seconds_total', 'Time that the pod spent above a cap that was not in force, as in observe mode.');
-  const held = out.family('ioqos_pod_held_at_cap_seconds_total', 'Time that the pod spent at nine tenths or more of a cap that was in force.');
+  const above = out.family(
+    'ioqos_pod_above_cap_seconds_total',
+    'Time that the pod spent above a cap that was not in force, as in observe mode.',
+  );
+  const held = out.family(
+    'ioqos_pod_held_at_cap_seconds_total',
+    'Time that the pod spent at nine tenths or more of a cap that was in force.',
+  );
   for (const { podUid, device, aboveSeconds, heldSeconds } of node.report.capTimes) {
     const labels = subject(node, podUid, device);
     if (labels === undefined) continue;
@@ -66,7 +72,10 @@ function writeFindings(out: Exposition, node: LabelledNode): void {
     const labels = joined(subject(node, podUid, device) ?? subject(node, undefined, device) ?? '', labelText({ code, severity }));
     counts.set(labels, (counts.get(labels) ?? 0) + 1);
   }
-  const add = out.family('ioqos_finding', 'How many findings of this kind there are now. "ioqos doctor" gives the cause and remedy of each.');
+  const add = out.family(
+    'ioqos_finding',
+    'How many findings of this kind there are now. "ioqos doctor" gives the cause and remedy of each.',
+  );
   for (const [labels, count] of counts) add(labels, count);
 }
 

@@ -18,12 +18,17 @@ function parseCount(text: string): number {
 }
 
 export function addViewCommands(program: Command): void {
-  const view = (name: string, description: string): Command => withNodeOptions(program.command(name).description(description)).addOption(outputOption());
+  const view = (name: string, description: string): Command =>
+    withNodeOptions(program.command(name).description(description)).addOption(outputOption());
 
   withExamples(
     view('top', 'show who is using each disk, and who is waiting for it')
       .addOption(new Option('-d, --interval <time>', 'the time between samples').argParser(parseWaitMs).default(2000, '2s'))
-      .addOption(new Option('-n, --count <samples>', 'print this many samples as plain lines, 0 for no end (default: 1 when piped)').argParser(parseCount))
+      .addOption(
+        new Option('-n, --count <samples>', 'print this many samples as plain lines, 0 for no end (default: 1 when piped)').argParser(
+          parseCount,
+        ),
+      )
       .addOption(new Option('--sort <column>', "the order of each disk's pods").choices(SORT_KEYS).default('iops'))
       .option('--reverse', 'reverse the order')
       .option('-a, --all', 'show idle pods too')

@@ -17,7 +17,11 @@ export interface KernelLine extends LineAddress {
   state: SettingState | undefined;
 }
 
-export const OWNER_TEXTS: Record<KernelLine['owner'], string> = { ioqos: 'set by ioqos', other: 'not set by ioqos', unknown: 'owner unknown' };
+export const OWNER_TEXTS: Record<KernelLine['owner'], string> = {
+  ioqos: 'set by ioqos',
+  other: 'not set by ioqos',
+  unknown: 'owner unknown',
+};
 
 /** Reads control files, and says whose each line is. */
 export class KernelLines {
@@ -39,7 +43,10 @@ export class KernelLines {
 
   /** The io.max lines above, on and inside a pod that are no setting of ioqos's. They hold the pod back all the same. */
   otherLimits({ cgroup }: ObservedPod): KernelLine[] {
-    const lineage = cgroup.split('/').map((_, index, parts) => parts.slice(0, index + 1).join('/')).slice(1);
+    const lineage = cgroup
+      .split('/')
+      .map((_, index, parts) => parts.slice(0, index + 1).join('/'))
+      .slice(1);
     const lines = [...lineage, ...containerCgroups(this.node.fs, cgroup)].flatMap((each) => this.in(each, ['io.max']));
     return lines.filter(({ owner, state }) => owner !== 'ioqos' && state !== 'failed');
   }

@@ -18,7 +18,11 @@ export function disksOf({ config, plan, snapshot }: Report): PlannedDisk[] {
   return config ? plan.disks : describeDisks(snapshot, resolveConfig({}));
 }
 
-export const CAPACITY_SOURCES: Record<CapacitySource, string> = { config: 'from the config', calibration: 'calibrated', estimate: 'an estimate' };
+export const CAPACITY_SOURCES: Record<CapacitySource, string> = {
+  config: 'from the config',
+  calibration: 'calibrated',
+  estimate: 'an estimate',
+};
 
 export function originText({ origin, report }: Pick<NodeSource, 'origin' | 'report'>): string {
   if (origin === 'snapshot') return `a snapshot taken ${new Date(report.snapshot.nowMs).toISOString()}`;

@@ -34,12 +34,17 @@ const COST_TEXTS: Record<PlannedDisk['costSource'], string> = {
 function lacking(fs: HostFs, { snapshot }: Report, file: ControlFile): Problem | undefined {
   const cgroup = activeTree(snapshot.trees, snapshot.pods)?.cgroup ?? '';
   const has = (name: string): boolean => fs.read(cgroupFile(cgroup, name)) !== undefined;
-  return hostProblem(snapshot) ?? (has(file) ? undefined : missingFile({ kind: 'cap', cgroup, file, device: '', value: '', reason: '' }, has('io.stat')).problem);
+  return (
+    hostProblem(snapshot) ??
+    (has(file) ? undefined : missingFile({ kind: 'cap', cgroup, file, device: '', value: '', reason: '' }, has('io.stat')).problem)
+  );
 }
 
 function weights(fs: HostFs, report: Report, disk: PlannedDisk, device: BlockDevice): Ability {
   const usesBfq = device.scheduler === 'bfq';
-  const obstacle = usesBfq ? lacking(fs, report, 'io.bfq.weight') : (hostProblem(report.snapshot) ?? costObstacle(report.snapshot, device) ?? lacking(fs, report, 'io.weight'));
+  const obstacle = usesBfq
+    ? lacking(fs, report, 'io.bfq.weight')
+    : (hostProblem(report.snapshot) ?? costObstacle(report.snapshot, device) ?? lacking(fs, report, 'io.weight'));
   if (obstacle) return cannot(obstacle);
   if (!offersIoToVolumes(disk)) return cannot({ cause: 'an HDD of unknown capacity gives every claim the same weight', remedy: CALIBRATE });
   const cost = COST_TEXTS[disk.costSource];
@@ -57,7 +62,10 @@ function priority(fs: HostFs, report: Report, { name, scheduler = 'none' }: Bloc
   const obstacle = lacking(fs, report, 'io.prio.class');
   if (obstacle) return cannot(obstacle);
   if (scheduler === 'mq-deadline') return { can: true, detail: 'io.prio.class, honoured by mq-deadline' };
-  return cannot({ cause: `the IO scheduler "${scheduler}" ignores priority between pods`, remedy: `echo mq-deadline > /sys/block/${name}/queue/scheduler` });
+  return cannot({
+    cause: `the IO scheduler "${scheduler}" ignores priority between pods`,
+    remedy: `echo mq-deadline > /sys/block/${name}/queue/scheduler`,
+  });
 }
 
 export function abilitiesOf(fs: HostFs, report: Report, disk: PlannedDisk, device: BlockDevice): Abilities {

@@ -1,10 +1,10 @@
 import type { Finding, Outcome, SettingKind } from '../../../agent/model.js';
 import { cgroupFile } from '../../../host/fs.js';
 import { readIoPressure } from '../../../host/io-pressure.js';
-import { formatBytes } from '../../../lib/quantity.js';
 import type { NodeSource } from '../../node-source.js';
 import { KernelLines } from '../kernel-lines.js';
 import { deviceName, podName } from '../node-facts.js';
+import { rateText } from '../text.js';
 
 /** One cause, with everything that it affects. */
 export interface Diagnosis extends Pick<Finding, 'severity' | 'code' | 'cause' | 'remedy'> {
@@ -29,10 +29,20 @@ function ownFindings(node: NodeSource): Finding[] {
   const findings: Finding[] = [];
   if (origin !== 'snapshot' && !agentHealth) {
     const remedy = 'apply daemonset.yaml, or name the state folder of the running agent with --state-dir';
-    findings.push({ severity: 'warning', code: 'no-agent', cause: 'no agent is running, so new pods get no settings and drift is not repaired', remedy });
+    findings.push({
+      severity: 'warning',
+      code: 'no-agent',
+      cause: 'no agent is running, so new pods get no settings and drift is not repaired',
+      remedy,
+    });
   }
   if (config && config.mode !== 'enforce') {
-    findings.push({ severity: 'info', code: `mode-${config.mode}`, cause: `the mode is ${config.mode}, so nothing is enforced`, remedy: 'set mode: enforce when you are ready' });
+    findings.push({
+      severity: 'info',
+      code: `mode-${config.mode}`,
+      cause: `the mode is ${config.mode}, so nothing is enforced`,
+      remedy: 'set mode: enforce when you are ready',
+    });
   }
   if (snapshot.cgroups === 'ok' && !readIoPressure(fs, '').some) {
     const cause = 'this kernel reports no IO pressure, so the pressure metrics are missing and the starvation alert cannot fire';
@@ -47,8 +57,15 @@ function ownFindings(node: NodeSource): Finding[] {
     }
     for (const { device, tier, rate } of plan.pods.find(({ uid }) => uid === podUid)?.caps ?? []) {
       if (tier.why !== 'volume-on-root' || !rate) continue;
-      const cause = `a volume on the root disk is under its pod's cap, which is therefore the heavy one: ${rate.iops} IOPS and ${formatBytes(rate.throughputBytes)}/s`;
-      findings.push({ severity: 'info', code: 'volume-on-root', cause, remedy: 'move the volume to another disk if it needs more', podUid, device });
+      const cause = `a volume on the root disk is under its pod's cap, which is therefore the heavy one: ${rateText(rate)}`;
+      findings.push({
+        severity: 'info',
+        code: 'volume-on-root',
+        cause,
+        remedy: 'move the volume to another disk if it needs more',
+        podUid,
+        device,
+      });
     }
   }
   return findings;
@@ -64,10 +81,21 @@ export function diagnose(node: NodeSource): Diagnosis[] {
     groups.set(key, [...(groups.get(key) ?? []), symptom]);
   }
   const diagnoses = [...groups.values()].flatMap((symptoms): Diagnosis[] => {
-    const distinct = <T>(pick: (symptom: Symptom) => T | undefined): T[] => [...new Set(symptoms.flatMap((symptom) => pick(symptom) ?? []))].sort();
+    const distinct = <T>(pick: (symptom: Symptom) => T | undefined): T[] =>
+      [...new Set(symptoms.flatMap((symptom) => pick(symptom) ?? []))].sort();
     const pods = distinct(({ podUid }) => podUid && (names.get(podUid) ?? podUid));
     const devices = distinct(({ device }) => device && deviceName(report, device));
-    return symptoms.slice(0, 1).map(({ severity, code, cause, remedy }) => ({ severity, code, cause, remedy, settings: distinct(({ kind }) => kind), pods, devices }));
+    return symptoms
+      .slice(0, 1)
+      .map(({ severity, code, cause, remedy }) => ({
+        severity,
+        code,
+        cause,
+        remedy,
+        settings: distinct(({ kind }) => kind),
+        pods,
+        devices,
+      }));
   });
   return diagnoses.sort((a, b) => SEVERITIES.indexOf(a.severity) - SEVERITIES.indexOf(b.severity));
 }

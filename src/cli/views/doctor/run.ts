@@ -45,24 +45,55 @@ async function examine(node: NodeSource): Promise<Checkup> {
   const disks = disksOf(report).flatMap((disk): DiskCheck[] => {
     const { name, device, kind, sizeBytes, root, capacity, source } = disk;
     const block = snapshot.devices.find(({ number }) => number === device);
-    return block ? [{ name, device, kind, sizeBytes, root, capacity, source, scheduler: block.scheduler, abilities: abilitiesOf(fs, report, disk, block) }] : [];
+    return block
+      ? [
+          {
+            name,
+            device,
+            kind,
+            sizeBytes,
+            root,
+            capacity,
+            source,
+            scheduler: block.scheduler,
+            abilities: abilitiesOf(fs, report, disk, block),
+          },
+        ]
+      : [];
   });
   return {
     ok: !findings.some(({ severity }) => severity === 'error'),
-    ...{ node: snapshot.nodeName, kernel: readKernelRelease(fs), memory: await memoryOf(node), mode: config?.mode, nodePool: config?.nodePool },
-    ...{ source: originText(node), settings, disks, findings },
+    node: snapshot.nodeName,
+    kernel: readKernelRelease(fs),
+    memory: await memoryOf(node),
+    mode: config?.mode,
+    nodePool: config?.nodePool,
+    source: originText(node),
+    settings,
+    disks,
+    findings,
   };
 }
 
 /** A fix is spelt out once, at the first disk that needs it. */
-function diskSection({ name, device, kind, sizeBytes, scheduler, root, capacity, source, abilities }: DiskCheck, fixesGiven: Set<string>): string {
+function diskSection(
+  { name, device, kind, sizeBytes, scheduler, root, capacity, source, abilities }: DiskCheck,
+  fixesGiven: Set<string>,
+): string {
   const traits = [device, kind, formatBytes(sizeBytes), scheduler && `scheduler ${scheduler}`, root && 'root disk'].filter(Boolean);
   const facts = Object.entries(abilities).flatMap(([label, { can, detail, remedy }]): Fact[] => {
     const isNew = remedy !== undefined && fixesGiven.size < fixesGiven.add(remedy).size;
-    const verdict: Fact = { label, text: `${can ? 'yes' : 'no'}: ${detail}${remedy && !isNew ? ' (fix above)' : ''}`, style: can ? 'green' : 'yellow' };
+    const verdict: Fact = {
+      label,
+      text: `${can ? 'yes' : 'no'}: ${detail}${remedy && !isNew ? ' (fix above)' : ''}`,
+      style: can ? 'green' : 'yellow',
+    };
     return isNew ? [verdict, { label: '', text: `fix: ${remedy}`, style: 'cyan' }] : [verdict];
   });
-  return section(`Disk ${name} (${traits.join(', ')})`, [{ label: 'capacity', text: `${rateText(capacity)} (${CAPACITY_SOURCES[source]})` }, ...facts]);
+  return section(`Disk ${name} (${traits.join(', ')})`, [
+    { label: 'capacity', text: `${rateText(capacity)} (${CAPACITY_SOURCES[source]})` },
+    ...facts,
+  ]);
 }
 
 function findingSection({ severity, code, cause, remedy, settings, pods, devices }: Diagnosis): string {
@@ -73,11 +104,16 @@ function findingSection({ severity, code, cause, remedy, settings, pods, devices
     { label: 'affects', text: affects },
     { label: 'fix', text: remedy, style: 'cyan' },
   ];
-  return section(`${severity}: ${code}`, facts.filter(({ text }) => text !== ''), SEVERITY_STYLES[severity] ?? 'bold');
+  return section(
+    `${severity}: ${code}`,
+    facts.filter(({ text }) => text !== ''),
+    SEVERITY_STYLES[severity] ?? 'bold',
+  );
 }
 
 function verdictLine({ ok, findings, settings }: Checkup): string {
-  const count = (severity: Diagnosis['severity']): string => counted(findings.filter((finding) => finding.severity === severity).length, severity);
+  const count = (severity: Diagnosis['severity']): string =>
+    counted(findings.filter((finding) => finding.severity === severity).length, severity);
   const tally = `${count('error')}, ${count('warning')}`;
   if (!ok) return paint('red', `Something asked for is not in force: ${tally}.`);
   if (settings.paused) return paint('yellow', `A pause has lifted ${counted(settings.paused, 'setting')}: ${tally}.`);
@@ -90,9 +126,22 @@ function render(checkup: Checkup): string {
   return [
     section(`Node ${node}`, [
       { label: 'kernel', text: `Linux ${kernel}` },
-      ...(memory ? [{ label: 'memory', text: `${formatBytes(memory.totalBytes)}, with ${formatBytes(memory.dirtyBytes)} of writes still to reach a disk` }] : []),
+      ...(memory
+        ? [
+            {
+              label: 'memory',
+              text: `${formatBytes(memory.totalBytes)}, with ${formatBytes(memory.dirtyBytes)} of writes still to reach a disk`,
+            },
+          ]
+        : []),
       { label: 'mode', text: `${mode ?? 'none'}${nodePool === undefined ? '' : ` (pool nodes[${nodePool}])`}, according to ${source}` },
-      { label: 'settings', text: Object.entries(settings).map(([state, count]) => `${count} ${state}`).join(', ') || 'none' },
+      {
+        label: 'settings',
+        text:
+          Object.entries(settings)
+            .map(([state, count]) => `${count} ${state}`)
+            .join(', ') || 'none',
+      },
     ]),
     ...disks.map((disk) => diskSection(disk, fixesGiven)),
     ...findings.map(findingSection),

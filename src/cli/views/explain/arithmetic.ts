@@ -55,7 +55,8 @@ export function claimSteps(report: Report, config: Config, claim: PlannedClaim, 
   const steps = [step('volume', placeText(report, claim)), ...annotationSteps(annotations)];
   if (!request) return [...steps, step('request', 'none: the claim counts as undeclared')];
   const classRate = className === undefined ? undefined : config.volumes.classes[className];
-  if (classRate) steps.push(step('class', `${className} is ${rateText(classRate)} at 16K, half reads and half writes; explicit numbers override it`));
+  if (classRate)
+    steps.push(step('class', `${className} is ${rateText(classRate)} at 16K, half reads and half writes; explicit numbers override it`));
   const factor = Number((blockBytes / REFERENCE_BLOCK_BYTES).toPrecision(4));
   if (factor !== 1) {
     const effect = factor > 1 ? `explicit IOPS are multiplied by ${factor}` : `explicit throughput is divided by ${factor}`;

@@ -58,7 +58,16 @@ function explainOutcome({ fs }: NodeSource, { setting, state, problem }: Outcome
   const { kind, cgroup, file, device, reason, value } = setting;
   const path = cgroupFile(cgroup, file);
   const text = value === '' ? undefined : fs.read(path);
-  return { kind, path, device, reason, wanted: value, actual: text === undefined ? undefined : controlValue(file, text, device), state, problem };
+  return {
+    kind,
+    path,
+    device,
+    reason,
+    wanted: value,
+    actual: text === undefined ? undefined : controlValue(file, text, device),
+    state,
+    problem,
+  };
 }
 
 function plannedTopics(node: NodeSource, config: Config, observed: ObservedPod, pod: Pod, planned: PlannedPod): Topic[] {
@@ -84,14 +93,20 @@ function plannedTopics(node: NodeSource, config: Config, observed: ObservedPod, 
   const weights = report.plan.disks.flatMap((disk): Topic[] => {
     const share = planned.shares.find(({ device }) => device === disk.device);
     if (!share && !weighted.includes(disk.device)) return [];
-    const lines = settings(({ kind, device }) => kind !== 'cap' && device === disk.device).sort((a, b) => b.path.split('/').length - a.path.split('/').length);
+    const lines = settings(({ kind, device }) => kind !== 'cap' && device === disk.device).sort(
+      (a, b) => b.path.split('/').length - a.path.split('/').length,
+    );
     const idle = lines.length === 0 ? [{ label: 'kernel', text: `nothing is set, since no claim on ${disk.name} declares a need` }] : [];
     return [{ title: `Weight on ${disk.name}`, steps: [...(share ? shareSteps(config, disk, share) : []), ...idle], settings: lines }];
   });
   const unbacked = { title: 'Root-disk cap', steps: [], settings: settings(({ kind, device }) => kind === 'cap' && device === '') };
   const priority = { title: 'IO priority', steps: [], settings: settings(({ kind }) => kind === 'priority') };
-  const awaiting = observed.volumes ? [] : [{ title: 'Claims', steps: [{ label: 'waiting', text: 'the API server has not told of them yet' }], settings: [] }];
-  return [...caps, unbacked, ...awaiting, ...claims, ...weights, priority].filter((topic) => topic.steps.length + topic.settings.length > 0);
+  const awaiting = observed.volumes
+    ? []
+    : [{ title: 'Claims', steps: [{ label: 'waiting', text: 'the API server has not told of them yet' }], settings: [] }];
+  return [...caps, unbacked, ...awaiting, ...claims, ...weights, priority].filter(
+    (topic) => topic.steps.length + topic.settings.length > 0,
+  );
 }
 
 function whyUnplanned({ config, snapshot }: Report, { pod }: ObservedPod): string {
@@ -111,9 +126,15 @@ export function explainSettings(node: NodeSource, observed: ObservedPod): Settin
   const lines = new KernelLines(node);
   const unaccounted = lines.in(cgroup).filter(({ file, owner, state }) => state === undefined && (file !== 'io.max' || owner === 'ioqos'));
   const devices = [...(planned?.caps.filter(({ rate }) => rate) ?? []), ...(planned?.shares ?? [])].map(({ device }) => device);
-  const concerns = ({ podUid, device }: Finding): boolean => (podUid === undefined ? device === undefined || devices.includes(device) : podUid === uid);
+  const concerns = ({ podUid, device }: Finding): boolean =>
+    podUid === undefined ? device === undefined || devices.includes(device) : podUid === uid;
   return {
-    ...{ pod: podName(observed), uid, qosClass, cgroup: CGROUP_ROOT + cgroup, mode: config?.mode, source: originText(node) },
+    pod: podName(observed),
+    uid,
+    qosClass,
+    cgroup: CGROUP_ROOT + cgroup,
+    mode: config?.mode,
+    source: originText(node),
     annotations: annotationSteps(pod?.metadata.annotations).filter(({ text }) => !text.startsWith('kubernetes.io/')),
     topics:
       config && pod && planned

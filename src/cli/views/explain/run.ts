@@ -32,7 +32,12 @@ const SUPPORTING: Partial<Record<SettingKind, string>> = {
 };
 
 const problemFacts = (problem: Problem | undefined): Fact[] =>
-  problem ? [{ label: 'cause', text: problem.cause }, { label: 'fix', text: problem.remedy, style: 'cyan' }] : [];
+  problem
+    ? [
+        { label: 'cause', text: problem.cause },
+        { label: 'fix', text: problem.remedy, style: 'cyan' },
+      ]
+    : [];
 
 function settingFacts({ kind, path, device, reason, wanted, actual, state, problem }: ExplainedSetting, podCgroup: string): Fact[] {
   const line = (value: string): string => `${device} ${value}`.trim();
@@ -60,7 +65,8 @@ function observedFacts({ observed, pressure, suggestions }: Explanation): Fact[]
   });
   if (facts.length === 0) facts.push({ label: 'disks', text: 'no IO was seen' });
   if (pressure !== undefined) facts.push({ label: 'pressure', text: `it waited for IO ${percent(pressure)} of the last 10 s` });
-  if (suggestions.length === 0) facts.push({ label: 'suggestion', text: 'none from so little IO; try --sample 1m while the pod is under load' });
+  if (suggestions.length === 0)
+    facts.push({ label: 'suggestion', text: 'none from so little IO; try --sample 1m while the pod is under load' });
   return facts;
 }
 
@@ -95,7 +101,9 @@ function render(explanation: Explanation): string {
       { label: 'mode', text: `${mode ?? 'none'}, according to ${source}` },
       ...annotations,
     ]),
-    ...topics.map(({ title, steps, settings }) => section(title, [...steps, ...settings.flatMap((setting) => settingFacts(setting, cgroup))])),
+    ...topics.map(({ title, steps, settings }) =>
+      section(title, [...steps, ...settings.flatMap((setting) => settingFacts(setting, cgroup))]),
+    ),
     ...(otherFacts.length > 0 ? [section('Also in the kernel', otherFacts)] : []),
     ...(findingFacts.length > 0 ? [section('Findings', findingFacts)] : []),
     section('Observed IO', observedFacts(explanation)),

@@ -16,7 +16,8 @@ import type { NodeSource } from '../../node-source.js';
 import { KernelLines, type KernelLine } from '../kernel-lines.js';
 import { deviceName, disksOf, podName } from '../node-facts.js';
 
-export interface InspectedDevice extends Partial<DiskCapacity>, Pick<BlockDevice, 'number' | 'sizeBytes' | 'scheduler' | 'model' | 'serial'> {
+export interface InspectedDevice
+  extends Partial<DiskCapacity>, Pick<BlockDevice, 'number' | 'sizeBytes' | 'scheduler' | 'model' | 'serial'> {
   name: string;
   /** The kubelet's and the runtime's folders, and pods' claims, that sit directly on it. */
   holds: string[];
@@ -59,8 +60,11 @@ function inspectCgroup(node: NodeSource, lines: KernelLines, cgroup: string, wit
   const { fs, report } = node;
   const owner = report.snapshot.pods.find((pod) => `${cgroup}/`.startsWith(`${pod.cgroup}/`));
   const pod = owner?.cgroup === cgroup ? owner : undefined;
-  const children = (pod && !withContainers ? [] : childCgroups(fs, cgroup)).map((child) => inspectCgroup(node, lines, child, withContainers));
-  const order = (child: InspectedCgroup): string => (child.pod ? `0${child.pod.name ?? child.pod.uid}` : `1${child.container ?? child.path}`);
+  const children = (pod && !withContainers ? [] : childCgroups(fs, cgroup)).map((child) =>
+    inspectCgroup(node, lines, child, withContainers),
+  );
+  const order = (child: InspectedCgroup): string =>
+    child.pod ? `0${child.pod.name ?? child.pod.uid}` : `1${child.container ?? child.path}`;
   return {
     path: CGROUP_ROOT + cgroup,
     pod: pod && { name: pod.name, uid: pod.uid, qosClass: pod.qosClass },
@@ -80,14 +84,24 @@ function inspectDisks({ fs, report }: NodeSource, lines: KernelLines): Inspected
   const [disks, rootLines, stat] = [disksOf(report), lines.in(''), parseIoStat(fs.read(cgroupFile('', 'io.stat')) ?? '')];
   const tenants = [
     ...rootFolders.map(({ path, backing }) => ({ what: path, backing })),
-    ...pods.flatMap((pod) => (pod.volumes ?? []).map(({ claim, backing }) => ({ what: `claim ${claim.metadata.name} of ${podName(pod)}`, backing }))),
+    ...pods.flatMap((pod) =>
+      (pod.volumes ?? []).map(({ claim, backing }) => ({ what: `claim ${claim.metadata.name} of ${podName(pod)}`, backing })),
+    ),
   ];
   function describe(device: BlockDevice, lower: readonly BlockDevice[]): InspectedDevice {
     const { number, sizeBytes, scheduler, model, serial } = device;
     const { kind, capacity, source } = disks.find((disk) => disk.device === number) ?? {};
     const uppers = devices.filter((upper) => upper.beneath.includes(device.name) && !lower.includes(upper));
     return {
-      ...{ name: deviceLabel(device), number, sizeBytes, scheduler, model, serial, kind, capacity, source },
+      name: deviceLabel(device),
+      number,
+      sizeBytes,
+      scheduler,
+      model,
+      serial,
+      kind,
+      capacity,
+      source,
       holds: tenants.flatMap(({ what, backing }) => (backing?.top.includes(number) ? `${what} (${backing.fsType})` : [])).sort(),
       settings: rootLines.filter((line) => line.device === number),
       counters: stat[number],
@@ -105,7 +119,9 @@ function resolveTarget({ fs, report }: NodeSource, given: string): string {
   const exists = text !== '' && fs.read(cgroupFile(cgroup, 'cgroup.controllers')) !== undefined;
   if (text.startsWith('/')) {
     if (exists) return cgroup;
-    throw new InputError(`there is no cgroup ${JSON.stringify(CGROUP_ROOT + cgroup)} on this node; "ioqos inspect" shows the pods' cgroups`);
+    throw new InputError(
+      `there is no cgroup ${JSON.stringify(CGROUP_ROOT + cgroup)} on this node; "ioqos inspect" shows the pods' cgroups`,
+    );
   }
   try {
     return findPod(report.snapshot.pods, text).cgroup;
@@ -121,7 +137,9 @@ const mentions = ({ counters, settings, children }: InspectedCgroup): string[] =
 ];
 
 function narrowed(devices: InspectedDevice[], numbers: ReadonlySet<string>): InspectedDevice[] {
-  return devices.map((device) => ({ ...device, children: narrowed(device.children, numbers) })).filter((each) => numbers.has(each.number) || each.children.length > 0);
+  return devices
+    .map((device) => ({ ...device, children: narrowed(device.children, numbers) }))
+    .filter((each) => numbers.has(each.number) || each.children.length > 0);
 }
 
 /** The whole node down to its pods, or one cgroup with all that is inside it and the devices that it uses. */

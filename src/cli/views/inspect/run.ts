@@ -9,10 +9,13 @@ import { CAPACITY_SOURCES } from '../node-facts.js';
 import { amount, counted, drawTree, percent, rateText, STATE_STYLES, type Branch } from '../text.js';
 import { inspect, type InspectedCgroup, type InspectedDevice, type Inspection } from './model.js';
 
-const leaf = (label: string, ...words: string[]): Branch => ({ text: [paint('dim', label.padEnd(11)), ...words.filter(Boolean)].join('  ') });
+const leaf = (label: string, ...words: string[]): Branch => ({
+  text: [paint('dim', label.padEnd(11)), ...words.filter(Boolean)].join('  '),
+});
 
 function settingLeaf({ file, deviceName, value, owner, state }: KernelLine, withDevice: boolean): Branch {
-  const verdict = owner === 'ioqos' && state ? paint(STATE_STYLES[state], state) : paint(owner === 'other' ? 'yellow' : 'dim', OWNER_TEXTS[owner]);
+  const verdict =
+    owner === 'ioqos' && state ? paint(STATE_STYLES[state], state) : paint(owner === 'other' ? 'yellow' : 'dim', OWNER_TEXTS[owner]);
   return leaf(file, withDevice ? plain(deviceName) : '', plain(value), `(${verdict})`);
 }
 

@@ -57,7 +57,10 @@ function stalledFraction(then: number | undefined, now: number | undefined, seco
 /** A cap may sit on a logical volume, and then counts for each disk beneath it. */
 function capFractions({ snapshot: { devices } }: Report, { now, then, seconds }: Span): { disks: string[]; fraction: number }[] {
   return Object.entries(controlValues('io.max', now.ioMax)).map(([device, value]) => ({
-    disks: deviceStack(devices, devices.filter(({ number }) => number === device)).map(({ number }) => number),
+    disks: deviceStack(
+      devices,
+      devices.filter(({ number }) => number === device),
+    ).map(({ number }) => number),
     fraction: capUsage(usageBetween(then?.stat[device], now.stat[device], seconds), parseLimits(value)),
   }));
 }
@@ -75,7 +78,12 @@ function rowsOn(disk: PlannedDisk, report: Report, spans: readonly Span[]): Row[
     const { iops, throughputBytes } = share?.request ?? NO_IO;
     return [
       {
-        ...{ name: now.name, cgroup, qosClass: now.pod?.qosClass, ...addIo(usage.read, usage.write), ...usage, load },
+        name: now.name,
+        cgroup,
+        qosClass: now.pod?.qosClass,
+        ...addIo(usage.read, usage.write),
+        ...usage,
+        load,
         requested: Math.max(iops, throughputBytes / REFERENCE_BLOCK_BYTES),
         weight: share?.weight ?? BASE_WEIGHT,
         capFraction: here.length > 0 ? Math.max(...here) : undefined,
@@ -120,13 +128,34 @@ export function frameBetween(then: Reading, now: Reading): Frame {
     const [before, after] = [then.disks.get(disk.device), now.disks.get(disk.device)];
     return diskFrame(disk, rowsOn(disk, report, whole), before && after && { then: before, now: after, seconds });
   });
-  return { time: new Date(now.atMs).toISOString(), ...heading(report), seconds, pressure: stalledFraction(then.stalledMicros, now.stalledMicros, seconds), disks };
+  return {
+    time: new Date(now.atMs).toISOString(),
+    ...heading(report),
+    seconds,
+    pressure: stalledFraction(then.stalledMicros, now.stalledMicros, seconds),
+    disks,
+  };
 }
 
 /** A snapshot has only one reading, so each pod is averaged over its life. */
 export function lifetimeFrame({ report, cgroups }: Reading): Frame {
   const { nowMs } = report.snapshot;
-  const spans = [...cgroups].map(([cgroup, now]) => ({ cgroup, now, then: undefined, seconds: (nowMs - Date.parse(now.pod?.pod?.status?.startTime ?? '')) / 1000 }));
-  const disks = disksOf(report).map((disk) => diskFrame(disk, rowsOn(disk, report, spans.filter(({ seconds }) => seconds > 0)), undefined));
+  const spans = [...cgroups].map(([cgroup, now]) => ({
+    cgroup,
+    now,
+    then: undefined,
+    seconds: (nowMs - Date.parse(now.pod?.pod?.status?.startTime ?? '')) / 1000,
+  }));
+  const disks = disksOf(report).map((disk) =>
+    diskFrame(
+      disk,
+      rowsOn(
+        disk,
+        report,
+        spans.filter(({ seconds }) => seconds > 0),
+      ),
+      undefined,
+    ),
+  );
   return { time: new Date(nowMs).toISOString(), ...heading(report), seconds: undefined, pressure: undefined, disks };
 }

@@ -10,9 +10,21 @@ const MOST_NAMES = 10;
 const optionalPercent = (fraction: number | undefined): Cell => (fraction === undefined ? undefined : percent(fraction));
 
 function diskRows(time: string, disk: DiskFrame, selection: Selection): Cell[][] {
-  const rates = ({ iops, throughputBytes }: Pick<DiskFrame, 'iops' | 'throughputBytes'>): Cell[] => [Math.round(iops), Math.round(throughputBytes / KIB)];
+  const rates = ({ iops, throughputBytes }: Pick<DiskFrame, 'iops' | 'throughputBytes'>): Cell[] => [
+    Math.round(iops),
+    Math.round(throughputBytes / KIB),
+  ];
   const pods = selectRows(disk, selection).map((row) => {
-    return [time, disk.name, row.name, ...rates(row), optionalPercent(row.capFraction), row.weight, optionalPercent(row.pressure), noteOf(row) || undefined];
+    return [
+      time,
+      disk.name,
+      row.name,
+      ...rates(row),
+      optionalPercent(row.capFraction),
+      row.weight,
+      optionalPercent(row.pressure),
+      noteOf(row) || undefined,
+    ];
   });
   return [[time, disk.name, '(total)', ...rates(disk), undefined, undefined, undefined, disk.saturated ? 'saturated' : undefined], ...pods];
 }
@@ -24,5 +36,11 @@ export function plainLines({ time, disks }: Frame, selection: Selection): string
     const verdict = verdictOf(disk, MOST_NAMES);
     return verdict ? [plain(`# ${disk.name}: ${verdict.noisy}; ${verdict.victims}`)] : [];
   });
-  return [table(HEADER, disks.flatMap((disk) => diskRows(clock, disk, selection))), ...verdicts].join('\n');
+  return [
+    table(
+      HEADER,
+      disks.flatMap((disk) => diskRows(clock, disk, selection)),
+    ),
+    ...verdicts,
+  ].join('\n');
 }

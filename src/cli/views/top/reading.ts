@@ -41,7 +41,10 @@ export function takeReading(fs: HostFs, report: Report): Reading {
     report,
     atMs: Date.now(),
     elapsedMs: performance.now(),
-    cgroups: new Map([...pods.flatMap((pod) => read(pod.cgroup, podName(pod), pod)), ...services.flatMap((cgroup) => read(cgroup, `(${cgroup.slice(1)})`))]),
+    cgroups: new Map([
+      ...pods.flatMap((pod) => read(pod.cgroup, podName(pod), pod)),
+      ...services.flatMap((cgroup) => read(cgroup, `(${cgroup.slice(1)})`)),
+    ]),
     disks: new Map(devices.map(({ number, name }) => [number, readDiskStat(fs, name)])),
     stalledMicros: readIoPressure(fs, '').some?.totalMicros,
   };

@@ -36,6 +36,13 @@ export function verdictOf({ pods }: DiskFrame, mostNames: number): { noisy: stri
   const [noisy, victims] = [having('noisy'), having('victim')];
   if (noisy.length === 0) return undefined;
   const load = (rows: Row[]): number => rows.reduce((sum, row) => sum + row.load, 0);
-  const names = (rows: Row[], one: string): string => `${one}${rows.length > 1 ? 's' : ''}: ${nameList(rows.map(({ name }) => name), mostNames)}`;
-  return { noisy: `${names(noisy, 'noisy neighbour')} (${percent(load(noisy) / load(pods))} of the IO)`, victims: names(victims, 'victim') };
+  const names = (rows: Row[], one: string): string =>
+    `${one}${rows.length > 1 ? 's' : ''}: ${nameList(
+      rows.map(({ name }) => name),
+      mostNames,
+    )}`;
+  return {
+    noisy: `${names(noisy, 'noisy neighbour')} (${percent(load(noisy) / load(pods))} of the IO)`,
+    victims: names(victims, 'victim'),
+  };
 }

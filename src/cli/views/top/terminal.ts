@@ -25,7 +25,10 @@ export class Terminal {
     stdout.on('resize', () => this.draw());
     if (!stdin.isTTY) return;
     emitKeypressEvents(stdin);
-    stdin.setRawMode(true).on('keypress', (_, key: Key) => this.press(key)).once('end', () => process.exit());
+    stdin
+      .setRawMode(true)
+      .on('keypress', (_, key: Key) => this.press(key))
+      .once('end', () => process.exit());
   }
 
   show(frame: Frame, notice: string | undefined): void {

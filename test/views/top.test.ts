@@ -1,0 +1,111 @@
+import { cpSync, renameSync, rmSync } from 'node:fs';
+import fc from 'fast-check';
+import stringWidth from 'string-width';
+import t from 'tap';
+import { frameBetween } from '../../src/cli/views/top/frame.js';
+import { History } from '../../src/cli/views/top/history.js';
+import { plainLines } from '../../src/cli/views/top/lines.js';
+import { takeReading } from '../../src/cli/views/top/reading.js';
+import { drawScreen } from '../../src/cli/views/top/screen.js';
+import { SORT_KEYS } from '../../src/cli/views/top/sort-keys.js';
+import { HOG_BESIDE_DB, runLoad } from '../support/busy-node.js';
+import { ioqos } from '../support/cli.js';
+import { matchGolden } from '../support/golden.js';
+import { LAB_NODE_ENFORCED, ScratchNode, VDA, VDB_MODEL } from '../support/node.js';
+
+process.env.NO_COLOR = '1';
+
+/** The frames of a steady load, two seconds apart. */
+function watch(t, load, count = 1, between = (_node) => {}) {
+  const node = new ScratchNode(t, { disks: [VDB_MODEL] });
+  const report = node.pass();
+  const readings = Array.from({ length: count + 1 }, (_, index) => {
+    runLoad(node, 2 * index, load);
+    if (index > 0) between(node);
+    return { ...takeReading(node.host, report), atMs: 2000 * index, elapsedMs: 2000 * index };
+  });
+  const frames = readings.slice(1).map((reading, index) => frameBetween(readings[index], reading));
+  const history = new History();
+  for (const frame of frames) history.add(frame);
+  const frame = frames.at(-1);
+  return { frame, history, row: (disk, pod) => frame.disks.find(({ name }) => name === disk).pods.find(({ name }) => name === pod) };
+}
+
+t.test('the screen and the plain lines for a hog beside a database', async (t) => {
+  const { frame, history } = watch(t, HOG_BESIDE_DB, 6);
+  for (const [columns, lines] of [
+    [80, 24],
+    [200, 50],
+  ]) {
+    const screen = drawScreen(frame, history, { sort: 'iops', columns, lines, scroll: 0 });
+    matchGolden(t, `top-${columns}x${lines}.txt`, `${screen.lines.map((line) => line.trimEnd()).join('\n')}\n`);
+  }
+  matchGolden(t, 'top-piped.txt', `${plainLines(frame, { sort: 'iops' })}\n`);
+});
+
+t.test('a pod that waits at its own cap is no victim', async (t) => {
+  const { row } = watch(t, {
+    device: VDA,
+    disk: 'vda',
+    pods: { web: { iops: 990, pressure: 0.9 }, builder: { iops: 2500 }, db: { iops: 20, pressure: 0.5 } },
+  });
+  t.match(row('vda', 'shop/web'), { capFraction: 0.99, atCap: true, role: undefined });
+  t.same([row('vda', 'ops/builder').role, row('vda', 'shop/db').role], ['noisy', 'victim']);
+});
+
+t.test("the node's own services can be the noisy neighbour", async (t) => {
+  const { row } = watch(t, { pods: { '/system.slice': { iops: 480 }, db: { iops: 8, pressure: 0.9 } } });
+  t.same([row('vdb', '(system.slice)').role, row('vdb', 'shop/db').role], ['noisy', 'victim']);
+});
+
+t.test('a cgroup that was recreated or has gone gives no false rate', async (t) => {
+  const { row } = watch(t, HOG_BESIDE_DB, 1, (node) => {
+    const [batch, db] = ['batch', 'db'].map((name) => `${node.root}/sys/fs/cgroup${node.cgroup(name)}`);
+    renameSync(batch, `${node.folder}/old`);
+    cpSync(`${node.folder}/old`, batch, { recursive: true });
+    rmSync(db, { recursive: true });
+  });
+  t.same([row('vdb', 'shop/batch'), row('vdb', 'shop/db')], [undefined, undefined]);
+});
+
+t.test('a list that does not fit scrolls, and leaves room for the other disks', async (t) => {
+  const { frame, history } = watch(t, HOG_BESIDE_DB);
+  const draw = (scroll) => drawScreen(frame, history, { sort: 'name', all: true, columns: 80, lines: 16, scroll });
+  t.match(draw(0).lines.join('\n'), /shop\/db .*victim[^]*default\/proxy[^]*more rows[^]*vdc[^]*shop\/search/);
+  t.notMatch(draw(0).lines.join('\n'), 'shop/web');
+  t.match(draw(draw(0).maxScroll).lines.join('\n'), 'shop/web');
+});
+
+t.test('the screen fits any size, whatever the names', async (t) => {
+  const { frame, history } = watch(t, HOG_BESIDE_DB, 2);
+  const name = fc.string({ unit: fc.constantFrom('a', '-', '数', '👩‍🚀', 'é', '\x1b', '\n'), minLength: 1, maxLength: 120, size: 'max' });
+  const screens = fc.record({
+    columns: fc.integer({ min: 1, max: 250 }),
+    lines: fc.integer({ min: 1, max: 60 }),
+    sort: fc.constantFrom(...SORT_KEYS),
+    all: fc.boolean(),
+    scroll: fc.nat(20),
+  });
+  const fits = (screen, text) => {
+    const disks = frame.disks.map((disk) => ({ ...disk, pods: disk.pods.map((row) => ({ ...row, name: text })) }));
+    const { lines } = drawScreen({ ...frame, node: text, disks }, history, screen);
+    return lines.length === screen.lines && lines.every((line) => stringWidth(line) <= screen.columns && !/\p{Cc}/u.test(line));
+  };
+  t.doesNotThrow(() => fc.assert(fc.property(screens, name, fits), { seed: 1, numRuns: 40 }));
+});
+
+t.test('piped, it prints one sample and ends; as JSON, one line a sample', async (t) => {
+  const { env } = new ScratchNode(t, {}, LAB_NODE_ENFORCED);
+  t.match(ioqos(['top', '-d', '1', '--all'], { env }), {
+    status: 0,
+    stdout: /^TIME +DISK +POD[^]*\d\d:\d\d:\d\d +vda +shop\/web +0 +0 +0% /,
+  });
+  const samples = ioqos(['top', '-d', '1s', '-n', '2', '-o', 'json'], { env })
+    .stdout.trimEnd()
+    .split('\n')
+    .map((line) => JSON.parse(line));
+  t.same(
+    samples.map(({ disks }) => disks.length),
+    [5, 5],
+  );
+});
