@@ -1,4 +1,4 @@
-import { closeSync, fsyncSync, ftruncateSync, mkdirSync, openSync, readdirSync, readFileSync, renameSync, rmSync, statSync, writeFileSync } from 'node:fs';
+import { closeSync, existsSync, fsyncSync, ftruncateSync, mkdirSync, openSync, readdirSync, readFileSync, renameSync, rmSync, statSync, writeFileSync } from 'node:fs';
 import { constants } from 'node:os';
 import { dirname, join } from 'node:path';
 import type * as z from 'zod/mini';
@@ -6,8 +6,10 @@ import { codeOf, messageOf } from '../input/errors.js';
 
 export const STATE_VERSION = 1;
 
-const SPARES = ['spare-1', 'spare-2', 'spare-3', 'spare-4'];
 const SPARE_BYTES = 4096;
+const sparesIn = (folder: string): string[] => [1, 2, 3, 4].map((number) => join(folder, `spare-${number}`));
+/** One that was made on a full disk is empty, and holds no space. */
+const isWhole = (spare: string): boolean => statSync(spare, { throwIfNoEntry: false })?.size === SPARE_BYTES;
 
 /** JSON files by relative name: the state folder, or a recording's copy of it. */
 export interface StateFolder {
@@ -57,6 +59,8 @@ export function stateFolderAt(path: string): StateFolder {
     },
     list(subfolder) {
       try {
+        // Usually it is absent, and an exception in every pass is costly.
+        if (!existsSync(join(path, subfolder))) return [];
         return readdirSync(join(path, subfolder)).filter((name) => name.endsWith('.json')).sort().map((name) => `${subfolder}/${name}`);
       } catch {
         return [];
@@ -79,10 +83,10 @@ export function stateFolderAt(path: string): StateFolder {
         renameSync(temporary, target);
       } catch (error) {
         rmSync(temporary, { force: true });
-        const spare = isFull(error) ? readdirSync(dirname(target)).find((file) => SPARES.includes(file)) : undefined;
+        const spare = isFull(error) ? sparesIn(dirname(target)).find(isWhole) : undefined;
         if (spare === undefined) throw error;
-        fill(join(dirname(target), spare), 'r+', text, durable);
-        renameSync(join(dirname(target), spare), target);
+        fill(spare, 'r+', text, durable);
+        renameSync(spare, target);
       }
     },
     remove: (name) => rmSync(join(path, name), { force: true, recursive: true }),
@@ -98,9 +102,7 @@ export function stateFolderAt(path: string): StateFolder {
 /** Sets aside a few small files in a folder. When the disk is full, a write to that folder reuses one in place. */
 export function reserveSpace(path: string): void {
   mkdirSync(path, { recursive: true, mode: 0o700 });
-  for (const spare of SPARES.map((name) => join(path, name))) {
-    if (statSync(spare, { throwIfNoEntry: false })?.size !== SPARE_BYTES) fill(spare, 'w', ' '.repeat(SPARE_BYTES), false);
-  }
+  for (const spare of sparesIn(path)) if (!isWhole(spare)) fill(spare, 'w', ' '.repeat(SPARE_BYTES), false);
 }
 
 export function stateFolderInMemory(files: Record<string, string> = {}): StateFolder {
