@@ -2,6 +2,7 @@ import { randomUUID } from 'node:crypto';
 import { readdirSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { build } from 'esbuild';
+import { tuneRuntime } from '../../src/agent/runtime.js';
 import { parseConfig } from '../../src/config/load.js';
 import { ROOT } from '../../test/support/cli.js';
 import { VDB_MODEL } from '../../test/support/node.js';
@@ -55,6 +56,7 @@ function prepare(podCount) {
 
 /** Median times by pod count. The rounds are interleaved, so that noise falls on all alike. */
 export function measurePasses(podCounts) {
+  tuneRuntime();
   const nodes = podCounts.map(prepare);
   for (let round = 0; round < ROUNDS; round++) {
     for (const each of nodes) {

@@ -92,9 +92,14 @@ export function resolveConfig(file: ConfigFile, nodeLabels: StringMap = {}): Con
   };
 }
 
+/** Compiled globs. They come only from configs, so there are few. */
+const matchers = new Map<string, (text: string) => boolean>();
+
 function matchesGlob(text: string | undefined, glob: string): boolean {
+  let matches = matchers.get(glob);
   // Models and serials are not paths, so a star also matches a slash.
-  return text !== undefined && (text === glob || picomatch.isMatch(text, glob, { bash: true, dot: true }));
+  if (!matches) matchers.set(glob, (matches = picomatch(glob, { bash: true, dot: true })));
+  return text !== undefined && matches(text);
 }
 
 export function namespacePolicy(config: Config, namespace: string): NamespacePolicy {

@@ -63,9 +63,12 @@ export function controlValues(file: ControlFile, text: string): Record<string, s
 }
 
 export function controlValue(file: ControlFile, text: string, device: string): string {
-  // Nearly every read in a pass is a pod's io.max with this one line.
-  if (file === 'io.max' && text.startsWith(`${device} `)) return text.slice(device.length + 1, text.indexOf('\n'));
-  return controlValues(file, text)[device] ?? UNSET[file];
+  if (file === 'io.prio.class') return controlValues(file, text)[device] ?? UNSET[file];
+  // Every setting is read in every pass, so only its own line is parsed.
+  const start = `\n${text}`.indexOf(`\n${device} `);
+  if (start < 0) return UNSET[file];
+  const end = text.indexOf('\n', start);
+  return canonical(file, text.slice(start + device.length + 1, end < 0 ? undefined : end));
 }
 
 /** What to write for a value, in the order to try: before Linux 6.5, `promote-to-rt` has another name. */

@@ -23,6 +23,9 @@ export interface Host extends HostFs {
   locate(path: string): string;
 }
 
+/** Given as a string, the encoding makes Node build an options object for every read. */
+const AS_TEXT = { encoding: 'utf8' } as const;
+
 function orAbsent<T>(read: () => T): T | undefined {
   try {
     return read();
@@ -37,7 +40,7 @@ function orAbsent<T>(read: () => T): T | undefined {
 export function hostAt(locate: (path: string) => string): Host {
   return {
     locate,
-    read: (path) => orAbsent(() => readFileSync(locate(path), 'utf8')),
+    read: (path) => orAbsent(() => readFileSync(locate(path), AS_TEXT)),
     list: (path) => orAbsent(() => readdirSync(locate(path), { withFileTypes: true }).filter((entry) => !entry.isFile()).map(({ name }) => name)) ?? [],
     inode: (path) => orAbsent(() => statSync(locate(path)).ino),
     write(path, text) {

@@ -1,6 +1,6 @@
 import type { ClusterView } from '../../cluster/view.js';
 import type { Config } from '../../config/resolve.js';
-import { containerCgroups, readPodTree, type PodCgroup } from '../../host/cgroups.js';
+import { containerCgroups, type PodCgroup } from '../../host/cgroups.js';
 import { cgroupFile, type HostFs } from '../../host/fs.js';
 import { hasLiveContainers } from '../../host/live-containers.js';
 import { claimNames, isFinished, objectKey, type Pod } from '../../lib/objects.js';
@@ -49,12 +49,11 @@ export class Observer {
   observe(view: ClusterView, config: Config | undefined, nowMs: number): Observation {
     const { fs, state, journal } = this.sources;
     const topology = (this.topology = Topology.current(fs, nowMs, this.topology));
-    const found = topology.kubepods.map((kubepods) => readPodTree(fs, kubepods));
-    const trees = found.map(({ tree }) => tree);
+    const { trees, pods: podCgroups } = topology.podTrees();
     if (this.identified?.view !== view) this.identified = { view, pods: identifyPods(view) };
     const identities = this.identified.pods;
 
-    const pods = found.flatMap((one) => one.pods).map((podCgroup): ObservedPod => {
+    const pods = podCgroups.map((podCgroup): ObservedPod => {
       const { uid, cgroup, qosClass } = podCgroup;
       const identity = identities.get(uid);
       const pod = identity?.pod;

@@ -1,5 +1,5 @@
 import { readStorage, type Backing, type Storage } from '../../host/backing.js';
-import { cgroupSupport, findKubepods, type CgroupSupport } from '../../host/cgroups.js';
+import { cgroupSupport, findKubepods, readPodTree, type CgroupSupport, type PodCgroup, type PodTree } from '../../host/cgroups.js';
 import type { HostFs } from '../../host/fs.js';
 import { HOST_MOUNTINFO, OWN_MOUNTINFO, parseMountinfo, type Mount } from '../../host/mountinfo.js';
 import { indexVolumeMounts, volumeBacking } from '../../host/pod-volumes.js';
@@ -9,6 +9,13 @@ import type { Volume } from '../../lib/objects.js';
 /** A change of IO scheduler shows in neither of the two files that are checked in every pass. */
 const MAX_AGE_MS = 30_000;
 
+type Listing = [path: string, names: string[]];
+
+interface PodTrees {
+  trees: PodTree[];
+  pods: PodCgroup[];
+}
+
 /** The parts of a node that seldom change, read once and kept until its mounts or devices do. */
 export class Topology {
   readonly storage: Storage;
@@ -16,6 +23,7 @@ export class Topology {
   readonly kubepods: string[];
   private readonly volumeMounts: Map<string, Mount>;
   private readonly backings = new Map<string, { volume: Volume; backing: Backing | undefined }>();
+  private listed: { listings: Listing[]; found: PodTrees } | undefined;
   private folders: { paths: readonly string[] | undefined; found: RootFolder[] } | undefined;
 
   private constructor(
@@ -37,6 +45,24 @@ export class Topology {
       previous.kubepods.length > 0 &&
       Math.abs(nowMs - previous.seen.atMs) < MAX_AGE_MS;
     return holds ? previous : new Topology(fs, seen);
+  }
+
+  /** The pods' cgroups now. While their folders list the same names, these are the same objects as before. */
+  podTrees(): PodTrees {
+    const holds = ([path, names]: Listing): boolean => {
+      const now = this.fs.list(path);
+      return now.length === names.length && now.every((name, index) => name === names[index]);
+    };
+    if (this.listed?.listings.every(holds)) return this.listed.found;
+    const listings: Listing[] = [];
+    const list = (path: string): string[] => {
+      const names = this.fs.list(path);
+      listings.push([path, names]);
+      return names;
+    };
+    const each = this.kubepods.map((kubepods) => readPodTree({ ...this.fs, list }, kubepods));
+    this.listed = { listings, found: { trees: each.map(({ tree }) => tree), pods: each.flatMap(({ pods }) => pods) } };
+    return this.listed.found;
   }
 
   rootFolders(paths: readonly string[] | undefined): RootFolder[] {

@@ -3,6 +3,7 @@ import type { AddressInfo, Server } from 'node:net';
 import { Agent } from '../../agent/agent.js';
 import { askAgent, serveStatus } from '../../agent/control-socket.js';
 import { serveHttp } from '../../agent/http-server.js';
+import { tuneRuntime } from '../../agent/runtime.js';
 import { connect } from '../../cluster/client.js';
 import { ReloadingConfig } from '../../config/reload.js';
 import { Failure, InputError, messageOf } from '../../input/errors.js';
@@ -44,6 +45,7 @@ function keepServingStatus(open: () => Promise<Server>, log: Logger, servers: Se
 
 export async function runAgent(flags: AgentFlags): Promise<void> {
   const { stateDir, dryRun = false } = flags;
+  tuneRuntime();
   const log = createLogger(flags.logLevel);
   const config = new ReloadingConfig(flags.config);
   if (flags.once && config.error !== undefined) throw new InputError(config.error);
