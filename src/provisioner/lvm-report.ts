@@ -1,4 +1,4 @@
-import { z } from 'zod';
+import * as z from 'zod/mini';
 import { Failure } from '../input/errors.js';
 
 export interface ExtentRange {
@@ -30,12 +30,13 @@ export interface VolumeGroup {
   volumes: LogicalVolume[];
 }
 
-const whole = z.string().regex(/^\d{1,18}$/).transform(Number);
 const text = z.string();
+const matching = (pattern: RegExp): typeof text => text.check(z.regex(pattern));
+const whole = z.pipe(matching(/^\d{1,18}$/), z.transform(Number));
 const SECTIONS = {
-  vg: z.object({ vg_name: text, vg_attr: text.min(6), vg_extent_size: whole.pipe(z.number().positive()) }),
+  vg: z.object({ vg_name: text, vg_attr: matching(/^.{6}/), vg_extent_size: whole.check(z.positive()) }),
   pv: z.object({ pv_name: text, pv_uuid: text, pv_attr: text, pv_major: text, pv_minor: text }),
-  lv: z.object({ lv_name: text, lv_uuid: text.min(1), lv_tags: text, lv_size: whole, lv_attr: text, lv_role: text, lv_layout: text }),
+  lv: z.object({ lv_name: text, lv_uuid: matching(/./), lv_tags: text, lv_size: whole, lv_attr: text, lv_role: text, lv_layout: text }),
   pvseg: z.object({ pv_uuid: text, lv_uuid: text, pvseg_start: whole, pvseg_size: whole }),
 };
 const section = z.object({ vg: z.tuple([SECTIONS.vg]), pv: z.array(SECTIONS.pv), lv: z.array(SECTIONS.lv), pvseg: z.array(SECTIONS.pvseg) });
