@@ -6,8 +6,8 @@ import { waitFor } from './wait.js';
 
 /** The group that the example StorageClass names. */
 export const GROUP = 'data';
-/** Small disks, because a new volume is zeroed at their 8 MB a second. Each gives 31 extents of 4 MiB. */
-export const DISK_MIB = 124;
+/** Small disks, because a new volume is zeroed at their 8 MB a second. Each gives 15 extents of 4 MiB. */
+export const DISK_MIB = 60;
 
 export async function createGroup() {
   await wipeDisks('vdb', 'vdc');

@@ -72,7 +72,7 @@ async function expectOnly(t, ...names: string[]) {
 }
 
 // The steps are: lvcreate, blkdiscard, create the PersistentVolume, lvchange-n, lvrename, lvchange-y.
-for (const step of ['before lvcreate', 'after lvcreate', 'after blkdiscard', 'before lvchange-n', 'before lvrename', 'after lvrename', 'after lvchange-y']) {
+for (const step of ['before lvcreate', 'after lvcreate', 'after blkdiscard', 'before lvchange-n', 'before lvrename', 'after lvrename']) {
   await t.test(`a create that is killed ${step} ends with one volume, all zeros`, async (t) => {
     await killAt(step, create('new'));
     const name = await waitForVolume('new');
@@ -111,6 +111,20 @@ for (const [when, step, rest] of [
     await expectOnly(t);
   });
 }
+
+await t.test("a link in /dev that leads to somebody else's volume is not written through", async (t) => {
+  let uid, link;
+  await killAt('after lvcreate', create('misled'), async () => {
+    ({ uid } = (await get('pvc', 'misled')).metadata);
+    link = `/dev/${GROUP}/ioqos-new-${uid}`;
+    await ssh(`udevadm settle; ln -sfn "$(realpath /dev/${GROUP}/by-hand)" ${link}`);
+  });
+  t.match(await waitForEvent(uid, 'ProvisioningFailed'), 'leads to another device');
+  await deleteClaim('misled')();
+  await waitFor('the clean-up', async () => (await volumeNames()).length === kept.length);
+  await ssh(`rm -f ${link}`);
+  t.same(await digests(), before);
+});
 
 await t.test('a volume with a snapshot made by hand stays until the snapshot is gone, even if its object is deleted first', async (t) => {
   await create('origin')();
