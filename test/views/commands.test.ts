@@ -4,6 +4,7 @@ import { Command } from 'commander';
 import t from 'tap';
 import { cgroupFile } from '../../src/host/fs.js';
 import { parseClaimAnnotations } from '../../src/lib/claim-annotations.js';
+import { HOG_BESIDE_DB, runLoad } from '../support/busy-node.js';
 import { ioqos, ROOT } from '../support/cli.js';
 import { matchGolden } from '../support/golden.js';
 import { LAB_NODE_ENFORCED, ScratchNode, VDA, VDB, VDB_MODEL } from '../support/node.js';
@@ -72,6 +73,15 @@ t.test('explain suggests annotations that parse, and works through the block siz
     request: { read: { iops: 200 }, write: { iops: 50 } },
     warnings: { length: 0 },
   });
+});
+
+t.test("explain never offers to cut a starved pod's request to the little that it got", async (t) => {
+  const node = new ScratchNode(t, { disks: [VDB_MODEL] });
+  runLoad(node, 200, HOG_BESIDE_DB);
+  node.pass();
+  const { stdout } = ioqos(['explain', 'db', ...snapshotFlags(node)]);
+  t.match(stdout, /Suggested for claim db\n +keep +its request/);
+  t.notMatch(stdout, 'kubectl annotate');
 });
 
 t.test('names from the cluster cannot drive the terminal or the shell', async (t) => {

@@ -17,7 +17,7 @@ process.env.NO_COLOR = '1';
 
 /** The frames of a steady load, two seconds apart. */
 function watch(t, load, count = 1, between = (_node) => {}) {
-  const node = new ScratchNode(t, { disks: [VDB_MODEL] });
+  const node = new ScratchNode(t, { mode: load.mode ?? 'enforce', disks: [VDB_MODEL] });
   const report = node.pass();
   const readings = Array.from({ length: count + 1 }, (_, index) => {
     runLoad(node, 2 * index, load);
@@ -51,6 +51,11 @@ t.test('a pod that waits at its own cap is no victim', async (t) => {
   });
   t.match(row('vda', 'shop/web'), { capFraction: 0.99, atCap: true, role: undefined });
   t.same([row('vda', 'ops/builder').role, row('vda', 'shop/db').role], ['noisy', 'victim']);
+});
+
+t.test('a weight that is not in force is shown in brackets', async (t) => {
+  const { frame, history } = watch(t, { ...HOG_BESIDE_DB, mode: 'observe' });
+  t.match(drawScreen(frame, history, { sort: 'iops', columns: 80, lines: 24, scroll: 0 }).lines.join('\n'), /shop\/db .* \(640\) /);
 });
 
 t.test("the node's own services can be the noisy neighbour", async (t) => {

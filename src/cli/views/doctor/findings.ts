@@ -85,17 +85,15 @@ export function diagnose(node: NodeSource): Diagnosis[] {
       [...new Set(symptoms.flatMap((symptom) => pick(symptom) ?? []))].sort();
     const pods = distinct(({ podUid }) => podUid && (names.get(podUid) ?? podUid));
     const devices = distinct(({ device }) => device && deviceName(report, device));
-    return symptoms
-      .slice(0, 1)
-      .map(({ severity, code, cause, remedy }) => ({
-        severity,
-        code,
-        cause,
-        remedy,
-        settings: distinct(({ kind }) => kind),
-        pods,
-        devices,
-      }));
+    return symptoms.slice(0, 1).map(({ severity, code, cause, remedy }) => ({
+      severity,
+      code,
+      cause,
+      remedy,
+      settings: distinct(({ kind }) => kind),
+      pods,
+      devices,
+    }));
   });
   return diagnoses.sort((a, b) => SEVERITIES.indexOf(a.severity) - SEVERITIES.indexOf(b.severity));
 }

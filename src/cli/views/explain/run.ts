@@ -11,9 +11,6 @@ import { explainSettings, explainUsage, type ExplainedSetting, type Explanation 
 import { observePod } from './observe.js';
 import type { ClaimSuggestion } from './suggest.js';
 
-/** A pod that waits this much would probably do more IO if it could. */
-const HELD_BACK_PRESSURE = 0.5;
-
 const STATE_TEXTS: Record<SettingState, string> = {
   enforced: 'enforced',
   ineffective: 'ineffective: written, but nothing honours it',
@@ -43,7 +40,8 @@ function settingFacts({ kind, path, device, reason, wanted, actual, state, probl
   const line = (value: string): string => `${device} ${value}`.trim();
   const support = SUPPORTING[kind];
   if (support && state === 'enforced') return [{ label: support, text: `${actual ?? wanted} (${reason})` }];
-  const verdict = [{ label: 'state', text: STATE_TEXTS[state], style: STATE_STYLES[state] }, ...problemFacts(problem)];
+  const earlier = state === 'enforced' && actual !== wanted ? ', with the value that the agent last chose' : '';
+  const verdict = [{ label: 'state', text: STATE_TEXTS[state] + earlier, style: STATE_STYLES[state] }, ...problemFacts(problem)];
   if (wanted === '') return verdict;
   return [
     ...(kind === 'cap' ? [] : [{ label: support ?? 'why', text: reason }]),
@@ -70,11 +68,15 @@ function observedFacts({ observed, pressure, suggestions }: Explanation): Fact[]
   return facts;
 }
 
-function suggestionSection({ claim, includes, annotations, className, command }: ClaimSuggestion, pressure: number = 0): string {
+function suggestionSection({ claim, includes, annotations, className, lowerBound, command }: ClaimSuggestion): string {
+  if (claim !== undefined && command === undefined) {
+    const text = 'its request: the pod is waiting for IO and gets less than it asks for, so its use says nothing of its need';
+    return section(`Suggested for claim ${claim}`, [{ label: 'keep', text }]);
+  }
   const notes = [
     `the IO above, plus ${percent(SUGGESTION_HEADROOM - 1)}`,
     ...(includes.length > 0 ? [`it includes ${nameList(includes)}, on the same device`] : []),
-    ...(pressure >= HELD_BACK_PRESSURE ? ['the pod is waiting for IO, so it may need more than it got'] : []),
+    ...(lowerBound ? ['the pod is waiting for IO, so this is the least that it needs'] : []),
   ];
   return section(claim === undefined ? 'Suggested for a claim that would take this IO' : `Suggested for claim ${claim}`, [
     { label: 'basis', text: notes.join('; ') },
@@ -85,7 +87,7 @@ function suggestionSection({ claim, includes, annotations, className, command }:
 }
 
 function render(explanation: Explanation): string {
-  const { pod, uid, qosClass, cgroup, mode, source, annotations, topics, otherLines, findings, suggestions, pressure } = explanation;
+  const { pod, uid, qosClass, cgroup, mode, source, annotations, topics, otherLines, findings, suggestions } = explanation;
   const otherFacts = otherLines.flatMap((line): Fact[] => [
     { label: 'file', text: cgroupFile(line.cgroup, line.file).replace(`${cgroup}/`, () => '<cgroup>/'), verbatim: true },
     { label: 'kernel', text: `${`${line.device} ${line.value}`.trim()} (${OWNER_TEXTS[line.owner]})`, verbatim: true },
@@ -107,7 +109,7 @@ function render(explanation: Explanation): string {
     ...(otherFacts.length > 0 ? [section('Also in the kernel', otherFacts)] : []),
     ...(findingFacts.length > 0 ? [section('Findings', findingFacts)] : []),
     section('Observed IO', observedFacts(explanation)),
-    ...suggestions.map((suggestion) => suggestionSection(suggestion, pressure)),
+    ...suggestions.map(suggestionSection),
   ].join('\n\n');
 }
 

@@ -1,7 +1,8 @@
 import type { ObservedPod, PlannedClaim, Report } from '../../../agent/model.js';
+import { parseClaimAnnotations, type ClaimDeclaration } from '../../../lib/claim-annotations.js';
 import { addIo } from '../../../lib/io.js';
 import { suggestAnnotations, type Suggestion } from '../../../lib/suggestion.js';
-import type { IoUsage } from '../../../lib/usage.js';
+import { deliveredIo, type IoUsage } from '../../../lib/usage.js';
 import type { Observation } from './observe.js';
 
 export interface ClaimSuggestion extends Suggestion {
@@ -9,14 +10,26 @@ export interface ClaimSuggestion extends Suggestion {
   claim: string | undefined;
   /** The pod's other claims on the same device, whose IO the kernel does not tell apart. */
   includes: string[];
+  /** The pod is waiting for IO, so it needs at least this much, and perhaps far more. */
+  lowerBound: boolean;
+  /** Undefined when it would cut the request of a pod that is being held back, and when there is no claim. */
   command: string | undefined;
 }
 
+/** A pod that waits this much would probably do more IO if it could. */
+const HELD_BACK_PRESSURE = 0.5;
+
 const shellWord = (word: string): string => (/^[\w@%+=:,./-]+$/.test(word) ? word : `'${word.replaceAll("'", `'\\''`)}'`);
+const blocksOf = ({ request }: ClaimDeclaration): number => (request ? deliveredIo(request).iops : 0);
 const addUsage = (a: IoUsage, b: IoUsage): IoUsage => ({ read: addIo(a.read, b.read), write: addIo(a.write, b.write) });
 
 /** One suggestion for each device that the pod's claims sit on. A logical volume has counters of its own, so there it is exact. */
-export function suggestForPod({ plan, config }: Report, { uid, pod }: ObservedPod, { devices }: Observation): ClaimSuggestion[] {
+export function suggestForPod(
+  { plan, config }: Report,
+  { uid, pod }: ObservedPod,
+  { devices, pressure = 0 }: Observation,
+): ClaimSuggestion[] {
+  const lowerBound = pressure >= HELD_BACK_PRESSURE;
   function suggestFor(numbers: readonly string[]): Suggestion | undefined {
     const usages: IoUsage[] = numbers.flatMap((device) => devices[device] ?? []);
     return usages.length > 0 ? suggestAnnotations(usages.reduce(addUsage), config?.volumes) : undefined;
@@ -24,7 +37,7 @@ export function suggestForPod({ plan, config }: Report, { uid, pod }: ObservedPo
   const claims = plan.pods.find((each) => each.uid === uid)?.claims ?? [];
   if (claims.length === 0) {
     const suggestion = suggestFor(plan.disks.map(({ device }) => device));
-    return suggestion ? [{ claim: undefined, includes: [], ...suggestion, command: undefined }] : [];
+    return suggestion ? [{ claim: undefined, includes: [], ...suggestion, lowerBound, command: undefined }] : [];
   }
 
   const place = ({ backing }: PlannedClaim): string => backing?.top.join() ?? '';
@@ -34,6 +47,8 @@ export function suggestForPod({ plan, config }: Report, { uid, pod }: ObservedPo
     if (!suggestion) return [];
     const pairs = Object.entries(suggestion.annotations).map((pair) => pair.join('='));
     const words = ['kubectl', 'annotate', '--overwrite', '-n', pod?.metadata.namespace ?? '', `pvc/${claim.name}`, ...pairs];
-    return [{ claim: claim.name, includes: others.map(({ name }) => name), ...suggestion, command: words.map(shellWord).join(' ') }];
+    const isCut = blocksOf(parseClaimAnnotations(suggestion.annotations, config?.volumes)) < blocksOf(claim.declaration);
+    const command = lowerBound && isCut ? undefined : words.map(shellWord).join(' ');
+    return [{ claim: claim.name, includes: others.map(({ name }) => name), ...suggestion, lowerBound, command }];
   });
 }

@@ -79,7 +79,7 @@ export function columnsFor(screen: { columns: number; sort: SortKey }, history: 
     { title: 'WRITES', width: 6, from: 110, cell: (row) => [count(row.write.iops)] },
     { title: 'B/S', width: 6, sort: 'throughput', cell: (row) => [bytes(row.throughputBytes)] },
     { title: 'CAP', width: 4, sort: 'cap', cell: (row) => share(row.capFraction, 0.9) },
-    { title: 'WEIGHT', width: 6, from: 64, cell: (row) => [String(row.weight)] },
+    { title: 'WEIGHT', width: 6, from: 64, cell: ({ weight, weighted }) => (weighted ? [String(weight)] : [`(${weight})`, 'dim']) },
     { title: 'REQUEST', width: 7, from: 110, cell: ({ load, requested }) => share(requested > 0 ? load / requested : undefined, Infinity) },
     { title: 'PRESSURE', width: 8, sort: 'pressure', cell: (row) => share(row.pressure, 0.1) },
     graph,

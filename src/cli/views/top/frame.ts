@@ -22,6 +22,8 @@ export interface Row extends DiskTenant, IoUsage, IoRate {
   cgroup: string;
   qosClass: QosClass | undefined;
   capFraction: number | undefined;
+  /** False when its claims earn a weight that is not in force. */
+  weighted: boolean;
   role: 'noisy' | 'victim' | undefined;
 }
 
@@ -67,6 +69,9 @@ function capFractions({ snapshot: { devices } }: Report, { now, then, seconds }:
 
 function rowsOn(disk: PlannedDisk, report: Report, spans: readonly Span[]): Row[] {
   const planned = new Map(report.plan.pods.map((pod) => [pod.uid, pod]));
+  const inForce = report.outcomes.filter(
+    ({ setting, state }) => setting.kind === 'weight' && setting.device === disk.device && state === 'enforced',
+  );
   return spans.flatMap((span): Row[] => {
     const { cgroup, now, then, seconds } = span;
     const usage = usageBetween(then?.stat[disk.device], now.stat[disk.device], seconds);
@@ -75,6 +80,7 @@ function rowsOn(disk: PlannedDisk, report: Report, spans: readonly Span[]): Row[
     if (load === 0 && !share && !(now.pod && disk.root)) return [];
     const caps = capFractions(report, span);
     const here = caps.filter(({ disks }) => disks.includes(disk.device)).map(({ fraction }) => fraction);
+    const weight = share?.weight ?? BASE_WEIGHT;
     const { iops, throughputBytes } = share?.request ?? NO_IO;
     return [
       {
@@ -85,7 +91,8 @@ function rowsOn(disk: PlannedDisk, report: Report, spans: readonly Span[]): Row[
         ...usage,
         load,
         requested: Math.max(iops, throughputBytes / REFERENCE_BLOCK_BYTES),
-        weight: share?.weight ?? BASE_WEIGHT,
+        weight,
+        weighted: weight === BASE_WEIGHT || inForce.some(({ setting }) => setting.cgroup === cgroup),
         capFraction: here.length > 0 ? Math.max(...here) : undefined,
         // Pressure is not split by device, so a cap on any of them explains it.
         atCap: caps.some(({ fraction }) => fraction >= AT_CAP),
