@@ -1,5 +1,6 @@
-/** `npm run bench:scheduler [-- cost | throughput]`. It exits 1 when a target is missed. docs/scheduling.md gives the method. */
+/** `npm run bench:scheduler [-- throughput | cost | balance]`. It exits 1 when a target is missed. docs/scheduling.md gives the method. */
 import { availableParallelism } from 'node:os';
+import { measureBalance } from './scheduler/balance.js';
 import { CLAIM_EVERY } from './scheduler/fleet.js';
 import { measureRequestCost } from './scheduler/request-cost.js';
 import { startFleet } from './scheduler/throughput.js';
@@ -40,10 +41,18 @@ async function throughput() {
   fleet.stop();
 }
 
-const parts = new Map(Object.entries({ throughput, cost }));
+function balance() {
+  console.log('Busiest node over the mean, in 40 bursts placed by the extender alone');
+  for (const maxGib of [80, 200, 350]) {
+    const { median, worst } = measureBalance(maxGib, 40);
+    console.log(`  claims of 10 to ${maxGib} GiB: median ${median.toFixed(2)}, worst ${worst.toFixed(2)}`);
+  }
+}
+
+const parts = new Map(Object.entries({ throughput, cost, balance }));
 const chosen = process.argv.length > 2 ? process.argv.slice(2) : [...parts.keys()];
 if (!chosen.every((name) => parts.has(name))) {
-  console.error(`the parts are ${[...parts.keys()].join(' and ')}`);
+  console.error(`the parts are ${[...parts.keys()].join(', ')}`);
   process.exit(2);
 }
 console.log(`Node ${process.versions.node}, ${availableParallelism()} cores`);
