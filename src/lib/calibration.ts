@@ -40,8 +40,11 @@ interface DirectionFit {
 
 /** Just under what the disk delivers, so that requests queue in io.cost, which is fair, and not in the disk. */
 const MAX_RATE = 0.98;
-/** The rate must be able to fall below the disk's worst ratio, or a queue there could never drain. */
-const MIN_RATE_MARGIN = 0.9;
+/**
+ * The rate must be able to fall below the disk's worst ratio, or a queue there could never drain. It must go under half of it,
+ * because the kernel makes up for budget that pods could not use by running at up to twice the rate.
+ */
+const MIN_RATE_MARGIN = 0.45;
 const LATENCY_TARGET_FACTOR = 5;
 const MIN_LATENCY_TARGET_MICROS = 2000;
 

@@ -34,7 +34,7 @@ const hasMetadata = (value: unknown): boolean => isRecord(value) && isRecord(val
 const isObjectTable = (value: unknown): boolean => isRecord(value) && Object.values(value).every((object) => object === null || hasMetadata(object));
 
 function isWhole({ folders, files, state, cluster, recordedAt }: Record<string, unknown>): boolean {
-  const { pods = [], node, claims, volumes } = isRecord(cluster) ? cluster : {};
+  const { nodeName, pods = [], node, claims, volumes } = isRecord(cluster) ? cluster : {};
   return (
     Array.isArray(folders) &&
     folders.every(isNodePath) &&
@@ -42,6 +42,7 @@ function isWhole({ folders, files, state, cluster, recordedAt }: Record<string, 
     Object.keys(files).every(isNodePath) &&
     isTextTable(state) &&
     !Number.isNaN(Date.parse(String(recordedAt))) &&
+    typeof nodeName === 'string' &&
     Array.isArray(pods) &&
     pods.every(hasMetadata) &&
     (node === undefined || hasMetadata(node)) &&
@@ -68,7 +69,7 @@ export function readRecording(path: string): Recording {
   }
   if (!isRecord(data) || data.kind !== RECORDING_KIND) throw refuse('is not an ioqos snapshot');
   if (data.version !== RECORDING_VERSION) {
-    throw new InputError(`${sourceName(path)} has snapshot version ${String(data.version)}, and this ioqos reads version ${RECORDING_VERSION}; upgrade ioqos`);
+    throw new InputError(`${sourceName(path)} has snapshot version ${JSON.stringify(data.version)}, and this ioqos reads version ${RECORDING_VERSION}; upgrade ioqos`);
   }
   if (!isWhole(data)) throw refuse('is a damaged snapshot');
   try {

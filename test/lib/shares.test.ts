@@ -57,7 +57,7 @@ const fit = (iopsAt) => fitDisk({ read: measured(iopsAt), write: measured(iopsAt
 const modelIops = ({ rbps, rrandiops }, pages) => 1 / (1 / rrandiops + ((pages - 1) * 4096) / rbps);
 
 t.test('a disk that is linear gets its own line back', async (t) => {
-  t.has(fit((pages) => 1 / (0.001 + pages * 0.00025)), { costModel: { rbps: 16384000, rrandiops: 800, wseqiops: 800 }, costQos: { min: 90, max: 98 } });
+  t.has(fit((pages) => 1 / (0.001 + pages * 0.00025)), { costModel: { rbps: 16384000, rrandiops: 800, wseqiops: 800 }, costQos: { min: 45, max: 98 } });
 });
 
 t.test('with two ceilings the model is exact at 16K, and the rate can fall to what any size delivers', async (t) => {
@@ -65,7 +65,7 @@ t.test('with two ceilings the model is exact at 16K, and the rate can fall to wh
     const iopsAt = (pages) => Math.min(iops, pagesPerSecond / pages);
     const { costModel, costQos } = fit(iopsAt);
     const ratios = [1, 4, 32].map((pages) => (100 * iopsAt(pages)) / modelIops(costModel, pages));
-    return Math.abs(ratios[1] - 100) < 1 && costQos.min < Math.min(...ratios) && costQos.max >= 0.97 * Math.max(...ratios);
+    return Math.abs(ratios[1] - 100) < 1 && 2 * costQos.min < Math.min(...ratios) && costQos.max >= 0.97 * Math.max(...ratios);
   });
   t.throws(() => fit(() => 0), /positive/);
 });

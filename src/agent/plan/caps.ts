@@ -3,12 +3,11 @@ import { rawDisksBeneath } from '../../host/block-devices.js';
 import { capValue } from '../../host/control-files.js';
 import type { RootFolder } from '../../host/root-folders.js';
 import { addIo, ioFraction, NO_IO, type IoRate } from '../../lib/io.js';
+import { CRITICAL_PRIORITY } from '../../lib/kubelet/pod-priority.js';
 import { formatBytes } from '../../lib/quantity.js';
 import { emptyDirBytes, rootCap, rootCapTier, SKIP_ANNOTATION, type RootCapTier } from '../../lib/root-cap.js';
 import type { Problem } from '../model.js';
 import { deviceLabel, type KnownPod, type PlanContext } from './context.js';
-
-const CRITICAL_PRIORITY = 2_000_000_000;
 
 interface Cap {
   rate: IoRate;
