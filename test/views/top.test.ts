@@ -22,7 +22,7 @@ function watch(t, load, count = 1, between = (_node) => {}) {
   const readings = Array.from({ length: count + 1 }, (_, index) => {
     runLoad(node, 2 * index, load);
     if (index > 0) between(node);
-    return { ...takeReading(node.host, report), atMs: 2000 * index, elapsedMs: 2000 * index };
+    return { ...takeReading(node.host, report, () => 2000 * index), atMs: 2000 * index };
   });
   const frames = readings.slice(1).map((reading, index) => frameBetween(readings[index], reading));
   const history = new History();
@@ -61,6 +61,21 @@ t.test('a weight that is not in force is shown in brackets', async (t) => {
 t.test("the node's own services can be the noisy neighbour", async (t) => {
   const { row } = watch(t, { pods: { '/system.slice': { iops: 480 }, db: { iops: 8, pressure: 0.9 } } });
   t.same([row('vdb', '(system.slice)').role, row('vdb', 'shop/db').role], ['noisy', 'victim']);
+});
+
+t.test('a reading that is slow to take does not skew the rates', async (t) => {
+  const node = new ScratchNode(t);
+  const report = node.pass();
+  let nowMs = 0;
+  function read(path) {
+    if (path.endsWith('/vdb/stat') || path.endsWith(`${node.cgroup('batch')}/io.stat`)) runLoad(node, (nowMs += 500) / 1000, HOG_BESIDE_DB);
+    return node.host.read(path);
+  }
+  const slow = takeReading({ ...node.host, read }, report, () => nowMs);
+  runLoad(node, 3, HOG_BESIDE_DB);
+  const quick = takeReading(node.host, report, () => 3000);
+  const vdb = frameBetween(slow, quick).disks.find(({ name }) => name === 'vdb');
+  t.same([vdb.iops, vdb.pods.find(({ name }) => name === 'shop/batch').iops], [500, 492]);
 });
 
 t.test('a cgroup that was recreated or has gone gives no false rate', async (t) => {

@@ -12,7 +12,7 @@ import type { QosClass } from '../../../lib/objects.js';
 import { capUsage, deliveredIo, type IoUsage } from '../../../lib/usage.js';
 import { BASE_WEIGHT } from '../../../lib/weight.js';
 import { disksOf } from '../node-facts.js';
-import type { CgroupReading, Reading } from './reading.js';
+import type { CgroupReading, Reading, Timed } from './reading.js';
 
 const AT_CAP = 0.9;
 
@@ -51,6 +51,8 @@ interface Span {
   then: CgroupReading | undefined;
   seconds: number;
 }
+
+const secondsBetween = (then: Timed, now: Timed): number => (now.elapsedMs - then.elapsedMs) / 1000;
 
 function stalledFraction(then: number | undefined, now: number | undefined, seconds: number): number | undefined {
   return now === undefined ? undefined : Math.max(0, Math.min(1, (now - (then ?? 0)) / 1e6 / seconds));
@@ -128,12 +130,15 @@ function heading({ snapshot, config, outcomes }: Report): Pick<Frame, 'node' | '
 /** The rates between two readings. A cgroup that is new, or was recreated, waits for the next frame. */
 export function frameBetween(then: Reading, now: Reading): Frame {
   const { report } = now;
-  const seconds = (now.elapsedMs - then.elapsedMs) / 1000;
-  const spans = [...now.cgroups].map(([cgroup, reading]) => ({ cgroup, now: reading, then: then.cgroups.get(cgroup), seconds }));
-  const whole = spans.filter((span) => span.then && span.then.inode === span.now.inode);
+  const seconds = secondsBetween(then, now);
+  const spans = [...now.cgroups].flatMap(([cgroup, after]): Span[] => {
+    const before = then.cgroups.get(cgroup);
+    return before && before.inode === after.inode ? [{ cgroup, now: after, then: before, seconds: secondsBetween(before, after) }] : [];
+  });
   const disks = disksOf(report).map((disk) => {
     const [before, after] = [then.disks.get(disk.device), now.disks.get(disk.device)];
-    return diskFrame(disk, rowsOn(disk, report, whole), before && after && { then: before, now: after, seconds });
+    const own = before && after && { then: before, now: after, seconds: secondsBetween(before, after) };
+    return diskFrame(disk, rowsOn(disk, report, spans), own);
   });
   return {
     time: new Date(now.atMs).toISOString(),
