@@ -86,7 +86,7 @@ const alone = (kib) => ({
   title: `A pod alone at ${kib}K`,
   target: '≥ 90% of no control',
   capped: [[light.Burstable, heavy.Guaranteed], byWeight([light.Burstable, heavy.Guaranteed])],
-  measure: async () => sharedRates((await runLoads([[light.Burstable, { bs: `${kib}k`, runtime: 7 }]])).samples, 2)[0] / (kib * 1024),
+  measure: async () => sharedRates((await runLoads([[light.Burstable, { bs: `${kib}k`, runtime: 8 }]])).samples, SETTLE_SECONDS)[0] / (kib * 1024),
   show: (iops) => `${iops.toFixed(0)} IOPS`,
   holds: (iops, uncontrolled) => iops >= 0.9 * uncontrolled,
 });

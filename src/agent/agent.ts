@@ -121,7 +121,7 @@ export class Agent {
   private tick(): void {
     const { report, sharedDisks } = this;
     const due = performance.now() - this.lastPassEndedMs > RESYNC_MS - TICK_MS / 2 || this.cgroupWatch.error !== undefined;
-    if (due || !report || (sharedDisks.length > 0 && this.reconciler.observer.busyPodsChanged(report.snapshot, sharedDisks, Date.now()))) this.pass();
+    if (due || !report || (sharedDisks.length > 0 && this.reconciler.observer.loadChanged(report.snapshot, sharedDisks, Date.now()))) this.pass();
     else this.schedule();
   }
 

@@ -113,8 +113,7 @@ export class Applier {
       return outcome;
     }
     const ours = entry !== undefined && actual !== unset && isOurs(entry, actual);
-    // A command that only reads cannot know which pods the agent found busy.
-    if (ours && (setting.provisional || (this.readOnly && isWeightFile(file)))) return outcome;
+    if (ours && (setting.provisional || (this.readOnly && setting.moves))) return outcome;
     if (!ours && actual !== unset && !setting.takeOver) return { ...outcome, ...conflict(setting, actual) };
     if (this.readOnly) return { ...outcome, ...NOT_APPLIED };
     const refused = this.refused.get(lineKey(setting));

@@ -59,6 +59,8 @@ export interface NodeSnapshot {
   /** The default weight of the cgroup that holds the node's services. */
   servicesWeight: number;
   calibrations: Calibration[];
+  /** By device: what a calibrated disk delivers over its model, at the request sizes that last kept it busy. */
+  diskRatios: Record<string, number>;
   leases: Lease[];
 }
 
@@ -92,6 +94,8 @@ export interface Setting extends LineAddress {
   takeOver?: boolean;
   /** Planned with something still unknown: it fills an empty line, but does not replace an earlier value. */
   provisional?: boolean;
+  /** Its value follows the IO of the moment, which only the running agent knows. */
+  moves?: boolean;
   /** It cannot be written. */
   unsupported?: Problem;
   /** It can be written, but nothing would honour it. */

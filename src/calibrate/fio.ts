@@ -22,7 +22,8 @@ export interface FioResult {
 }
 
 interface FioDirection {
-  iops: number;
+  total_ios: number;
+  runtime: number;
   io_bytes: number;
   lat_ns: { mean: number };
 }
@@ -60,5 +61,8 @@ export async function runFio(fd: number, job: FioJob, signal: AbortSignal): Prom
     throw new Failure(`fio failed (${detail}); the folder must be on a filesystem with free space that allows direct IO, such as ext4 or xfs`);
   }
   const [{ read, write }] = (JSON.parse(output.slice(output.indexOf('{'))) as { jobs: [{ read: FioDirection; write: FioDirection }] }).jobs;
-  return { iops: read.iops + write.iops, bytes: read.io_bytes + write.io_bytes, meanLatencyMicros: Math.max(read.lat_ns.mean, write.lat_ns.mean) / 1000 };
+  // fio leaves out the requests that were in flight when the ramp ended, but not the time that they took.
+  const completed = read.total_ios + write.total_ios;
+  const iops = completed && (completed + (job.rampSeconds > 0 ? job.depth : 0)) / (Math.max(1, read.runtime, write.runtime) / 1000);
+  return { iops, bytes: read.io_bytes + write.io_bytes, meanLatencyMicros: Math.max(read.lat_ns.mean, write.lat_ns.mean) / 1000 };
 }

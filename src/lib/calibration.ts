@@ -22,7 +22,11 @@ export interface DiskMeasurements {
   mixed16k: number;
 }
 
+/** Random IOPS by request size. */
+export type SizeCurve = Pick<DirectionMeasurements, 'random4k' | 'random16k' | 'random128k'>;
+
 export interface DiskFit {
+  curves: { read: SizeCurve; write: SizeCurve };
   capacity: IoRate;
   readWriteRatio: ReadWriteRatio;
   costModel: CostModel;
@@ -40,13 +44,12 @@ interface DirectionFit {
 
 /** Just under what the disk delivers, so that requests queue in io.cost, which is fair, and not in the disk. */
 const MAX_RATE = 0.98;
-/**
- * The rate must be able to fall below the disk's worst ratio, or a queue there could never drain. It must go under half of it,
- * because the kernel makes up for budget that pods could not use by running at up to twice the rate.
- */
-const MIN_RATE_MARGIN = 0.45;
+/** The rate must be able to fall below the disk's worst ratio, or a queue there could never drain. */
+const MIN_RATE_MARGIN = 0.9;
 const LATENCY_TARGET_FACTOR = 5;
 const MIN_LATENCY_TARGET_MICROS = 2000;
+
+const percent = (fraction: number): number => Math.max(1, Math.min(10000, Math.round(fraction * 100)));
 
 /**
  * The kernel charges a base plus a price for each page. That line is made exact at 16K. A disk with separate IOPS and
@@ -73,9 +76,10 @@ export function fitDisk(measurements: DiskMeasurements): DiskFit {
   if (!figures.every((figure) => Number.isFinite(figure) && figure > 0)) throw new RangeError('every measurement must be a positive number');
   const [read, write] = [fitDirection(measurements.read), fitDirection(measurements.write)];
   const ratios = [...read.ratios, ...write.ratios];
-  const percent = (fraction: number): number => Math.max(1, Math.min(10000, Math.round(fraction * 100)));
+  const curve = ({ random4k, random16k, random128k }: SizeCurve): SizeCurve => ({ random4k, random16k, random128k });
   const iops = Math.max(1, Math.round(measurements.mixed16k));
   return {
+    curves: { read: curve(measurements.read), write: curve(measurements.write) },
     capacity: { iops, throughputBytes: iops * REFERENCE_BLOCK_BYTES },
     readWriteRatio: {
       iops: measurements.read.random16k / measurements.write.random16k,
@@ -88,7 +92,56 @@ export function fitDisk(measurements: DiskMeasurements): DiskFit {
       wpct: 95,
       wlat: write.targetMicros,
       min: percent(Math.min(...ratios) * MIN_RATE_MARGIN),
-      max: percent(Math.max(...ratios) * MAX_RATE),
+      max: percent(MAX_RATE),
     },
   };
+}
+
+/** Requests that a disk completed in one direction. */
+export interface CompletedIo {
+  count: number;
+  bytes: number;
+}
+
+/** The disk time that some IO takes: by the kernel's model, and by the measurements. */
+export interface IoPrice {
+  modelSeconds: number;
+  realSeconds: number;
+}
+
+function measuredSeconds({ random4k, random16k, random128k }: SizeCurve, pages: number): number {
+  if (pages <= 4) return 1 / random4k + ((pages - 1) / 3) * (1 / random16k - 1 / random4k);
+  return 1 / random16k + ((pages - 4) / 28) * Math.max(0, 1 / random128k - 1 / random16k);
+}
+
+/** The mean request size is all that matters, both to a linear disk and to one with two ceilings. */
+export function priceIo({ curves, costModel }: Pick<DiskFit, 'curves' | 'costModel'>, done: { read: CompletedIo; write: CompletedIo }): IoPrice {
+  const price = { modelSeconds: 0, realSeconds: 0 };
+  for (const [direction, iops, bps] of [['read', costModel.rrandiops, costModel.rbps], ['write', costModel.wrandiops, costModel.wbps]] as const) {
+    const { count, bytes } = done[direction];
+    if (count === 0) continue;
+    const pages = Math.max(1, bytes / count / PAGE_BYTES);
+    price.modelSeconds += count * (1 / iops + ((pages - 1) * PAGE_BYTES) / bps);
+    price.realSeconds += count * measuredSeconds(curves[direction], pages);
+  }
+  return price;
+}
+
+/**
+ * The ratio of real to modelled speed to hold after a window of IO. It moves only while the disk is at least half used,
+ * and sooner down than up: too high a rate stops the sharing, and too low a one only wastes a little.
+ */
+export function followRatio(held: number, { modelSeconds, realSeconds }: IoPrice, windowSeconds: number): number {
+  if (realSeconds <= 0 || Math.max(realSeconds, modelSeconds / held) < windowSeconds / 2) return held;
+  const ratio = modelSeconds / realSeconds;
+  return ratio < held * MAX_RATE || ratio > held * 1.05 ? ratio : held;
+}
+
+/**
+ * A calibration's QoS with its ceiling just under what the disk delivers at that ratio. The kernel's own latency feedback
+ * swings too widely to find that point, and the disk is then neither shared by weight nor fully used.
+ */
+export function qosAtRatio(qos: CostQos, ratio: number): CostQos {
+  const max = Math.max(1, Math.min(10000, Number((qos.max * ratio).toFixed(1))));
+  return { ...qos, min: Math.min(qos.min, max), max };
 }

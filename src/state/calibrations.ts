@@ -4,11 +4,13 @@ import { fileNameFor, readAllState, writeState, type StateFolder } from './folde
 const positive = z.number().check(z.gte(1), z.lte(1e15));
 const percentile = z.number().check(z.gte(0), z.lte(100));
 const ratio = z.number().check(z.positive());
+const curve = z.object({ random4k: ratio, random16k: ratio, random128k: ratio });
 
 const calibrationSchema = z.object({
   diskId: z.string(),
   diskName: z.string(),
   measuredAt: z.string(),
+  curves: z.object({ read: curve, write: curve }),
   capacity: z.object({ iops: positive, throughputBytes: positive }),
   readWriteRatio: z.object({ iops: ratio, throughput: ratio }),
   costModel: z.object({ rbps: positive, rseqiops: positive, rrandiops: positive, wbps: positive, wseqiops: positive, wrandiops: positive }),

@@ -8,7 +8,8 @@ const ask = (node, claim, values) => (node.view.claims[`shop/${claim}`].metadata
 const weight = (node, name, device = VDB) => node.line(name, 'io.weight', device);
 const weightOutcome = (report, name) => report.outcomes.find(({ setting }) => setting.kind === 'weight' && setting.podName === `shop/${name}`);
 const codes = (report) => report.findings.map(({ code }) => code);
-const CALIBRATION = { diskId: 'serial:slow-c', diskName: 'vdx', measuredAt: '', readWriteRatio: { iops: 2, throughput: 2 }, ...VDB_MODEL, capacity: { iops: 640, throughputBytes: 1e9 } };
+const CURVE = { random4k: 500, random16k: 500, random128k: 62.5 };
+const CALIBRATION = { curves: { read: CURVE, write: CURVE }, diskId: 'serial:slow-c', diskName: 'vdx', measuredAt: '', readWriteRatio: { iops: 2, throughput: 2 }, ...VDB_MODEL, capacity: { iops: 640, throughputBytes: 1e9 } };
 
 t.test('the model comes from the config, then a calibration, then another owner, then the kernel', async (t) => {
   const node = new ScratchNode(t, { disks: [VDB_MODEL] });
@@ -42,6 +43,22 @@ t.test("a model without QoS gets the default one, and replaces another tool's on
   node.pass();
   node.pass();
   t.same([node.line('', 'io.cost.qos', VDB), node.line('', 'io.cost.model', VDB)], [theirs, 'ctrl=auto']);
+});
+
+t.test("a calibrated disk's ceiling follows the size of requests, but only under load and not too often", async (t) => {
+  const node = new ScratchNode(t);
+  writeCalibration(node.state, CALIBRATION);
+  const bounds = (reads, kib) => {
+    node.doIo('', VDC, reads, reads * kib * 1024);
+    node.pass();
+    return /min=.*/.exec(node.line('', 'io.cost.qos', VDC))[0];
+  };
+  t.same([bounds(0, 0), bounds(500, 16), bounds(100, 4)], Array(3).fill('min=60 max=98'));
+  t.equal(bounds(500, 4), 'min=60 max=61.3', 'the model allows 800 IOPS, and the disk gives 500');
+  t.same([1, 2, 3, 4].map(() => bounds(62, 128)), Array(4).fill('min=60 max=61.3'));
+  t.equal(bounds(62, 128), 'min=55.1 max=55.1');
+  node.pass(5000);
+  t.equal(bounds(275, 16), 'min=60 max=98', 'a load that the low ceiling holds back raises it');
 });
 
 t.test('a disk is given back when its last claim stops declaring', async (t) => {

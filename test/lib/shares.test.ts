@@ -1,6 +1,6 @@
 import fc from 'fast-check';
 import t from 'tap';
-import { allPodsWeight, fitDisk, kernelWeights } from '../../src/lib/index.js';
+import { allPodsWeight, fitDisk, kernelWeights, priceIo } from '../../src/lib/index.js';
 
 const contender = fc.record({
   qosClass: fc.constantFrom('Guaranteed', 'Burstable', 'BestEffort'),
@@ -57,15 +57,19 @@ const fit = (iopsAt) => fitDisk({ read: measured(iopsAt), write: measured(iopsAt
 const modelIops = ({ rbps, rrandiops }, pages) => 1 / (1 / rrandiops + ((pages - 1) * 4096) / rbps);
 
 t.test('a disk that is linear gets its own line back', async (t) => {
-  t.has(fit((pages) => 1 / (0.001 + pages * 0.00025)), { costModel: { rbps: 16384000, rrandiops: 800, wseqiops: 800 }, costQos: { min: 45, max: 98 } });
+  t.has(fit((pages) => 1 / (0.001 + pages * 0.00025)), { costModel: { rbps: 16384000, rrandiops: 800, wseqiops: 800 }, costQos: { min: 90, max: 98 } });
 });
 
 t.test('with two ceilings the model is exact at 16K, and the rate can fall to what any size delivers', async (t) => {
   holds(t, fc.integer({ min: 100, max: 500_000 }), fc.integer({ min: 500, max: 1_000_000 }), (iops, pagesPerSecond) => {
     const iopsAt = (pages) => Math.min(iops, pagesPerSecond / pages);
-    const { costModel, costQos } = fit(iopsAt);
+    const { costModel, costQos, curves } = fit(iopsAt);
+    const pricedRight = (pages) => {
+      const price = priceIo({ costModel, curves }, { read: { count: 7, bytes: 7 * 4096 * pages }, write: { count: 0, bytes: 0 } });
+      return Math.abs(price.modelSeconds * modelIops(costModel, pages) - 7) < 1e-6 && Math.abs(price.realSeconds * iopsAt(pages) - 7) < 1e-6;
+    };
     const ratios = [1, 4, 32].map((pages) => (100 * iopsAt(pages)) / modelIops(costModel, pages));
-    return Math.abs(ratios[1] - 100) < 1 && 2 * costQos.min < Math.min(...ratios) && costQos.max >= 0.97 * Math.max(...ratios);
+    return Math.abs(ratios[1] - 100) < 1 && costQos.min < Math.min(...ratios) && [1, 4, 32].every(pricedRight);
   });
   t.throws(() => fit(() => 0), /positive/);
 });

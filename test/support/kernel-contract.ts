@@ -45,8 +45,8 @@ const CONTRACT = {
 export async function checkKernelContract(t, { devices, cgroup, writeAll }) {
   for (const [title, steps] of Object.entries(CONTRACT)) {
     const texts = steps.map(([, text]) => text.replace(/^[A-Z]+/, (name) => devices[name]));
-    const results = await writeAll(steps.map(([file], index) => [file.startsWith('io.cost') ? '' : cgroup, file, texts[index]]));
     await t.test(title, async (t) => {
+      const results = await writeAll(steps.map(([file], index) => [file.startsWith('io.cost') ? '' : cgroup, file, texts[index]]));
       steps.forEach(([file, text, expected], index) => {
         const prefix = `${texts[index].split(' ')[0]} `;
         const outcome = results[index].errno ?? results[index].text.split('\n').find((line) => line.startsWith(prefix))?.slice(prefix.length);

@@ -13,6 +13,7 @@ import { readLeases } from '../../state/leases.js';
 import type { NodeSnapshot, ObservedPod, ObservedVolume } from '../model.js';
 import { Activity } from './activity.js';
 import { foreignCostDevices } from './cost-owners.js';
+import { DiskRatios } from './disk-ratios.js';
 import { identifyPods, type Identity } from './identity.js';
 import { Topology } from './topology.js';
 
@@ -34,11 +35,13 @@ export interface Observation {
 /** Makes the plain snapshot that a plan is a function of. It only reads. */
 export class Observer {
   private readonly activity: Activity;
+  private readonly ratios: DiskRatios;
   private topology: Topology | undefined;
   private identified: { view: ClusterView; pods: Map<string, Identity> } | undefined;
 
   constructor(private readonly sources: ObserverSources) {
     this.activity = new Activity(sources.fs);
+    this.ratios = new DiskRatios(sources.fs);
   }
 
   /** Makes the next look read everything afresh. */
@@ -95,13 +98,15 @@ export class Observer {
       foreignCost: foreignCostDevices(fs, qosText ?? '', journal, trees),
       servicesWeight: Number(/^default (\d+)/.exec(fs.read(cgroupFile('/system.slice', 'io.weight')) ?? '')?.[1] ?? BASE_WEIGHT),
       calibrations: stored.calibrations,
+      diskRatios: this.ratios.update(topology.storage.devices, stored.calibrations, nowMs),
       leases: leased.leases,
     };
     return { snapshot, damage: [...stored.damage, ...leased.damage] };
   }
 
-  /** Whether any pod has turned busy or idle on one of `devices` since `snapshot`. On an idle node it reads one file. */
-  busyPodsChanged(snapshot: NodeSnapshot, devices: readonly string[], nowMs: number): boolean {
+  /** Whether request sizes have shifted, or a pod has turned busy or idle on one of `devices`. An idle node costs two reads. */
+  loadChanged(snapshot: NodeSnapshot, devices: readonly string[], nowMs: number): boolean {
+    if (this.ratios.update(snapshot.devices, snapshot.calibrations, nowMs) !== snapshot.diskRatios) return true;
     const onAny = (busyOn: readonly string[]): boolean => devices.some((device) => busyOn.includes(device));
     const stirred = snapshot.trees.filter(({ cgroup }) => onAny(this.activity.sample(cgroup, nowMs).busyOn)).length > 0;
     if (!stirred) return snapshot.pods.some(({ busyOn }) => onAny(busyOn));

@@ -43,9 +43,10 @@ export function planCost({ snapshot, plan }: PlanContext, disk: PlannedDisk, dev
   if (disk.costSource === 'none' || disk.costSource === 'other-owner') return;
 
   const shared: Omit<Setting, 'kind' | 'file' | 'value'> = { ...line, reason: REASONS[disk.costSource], unsupported: costObstacle(snapshot, device) };
+  const moves = disk.costSource === 'calibration';
   plan.settings.push(
     { ...shared, kind: 'cost-model', file: 'io.cost.model', value: disk.costModel ? costModelValue(disk.costModel) : UNSET['io.cost.model'] },
-    { ...shared, kind: 'cost-qos', file: 'io.cost.qos', value: disk.costQos ? costQosValue(disk.costQos) : AUTOMATIC_COST_QOS },
+    { ...shared, kind: 'cost-qos', file: 'io.cost.qos', moves, value: disk.costQos ? costQosValue(disk.costQos) : AUTOMATIC_COST_QOS },
   );
   if (disk.costSource === 'automatic' && !shared.unsupported) {
     plan.findings.push({

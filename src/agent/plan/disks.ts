@@ -1,5 +1,6 @@
 import { diskEntry, type Config } from '../../config/resolve.js';
 import type { BlockDevice } from '../../host/block-devices.js';
+import { qosAtRatio } from '../../lib/calibration.js';
 import { baselineCapacity, type ReadWriteRatio } from '../../lib/capacity.js';
 import { DEFAULT_COST_QOS, type CostModel } from '../../lib/cost-model.js';
 import { NO_IO } from '../../lib/io.js';
@@ -17,7 +18,7 @@ export function describeDisk(device: BlockDevice, snapshot: NodeSnapshot, config
   const configured = entry?.capacity && { iops: entry.capacity.iops, throughputBytes: entry.capacity.throughput };
   const costModel = entry?.costModel ?? calibration?.costModel;
   // A calibration's rate bounds are fitted to its own model, and do not carry over to another.
-  const baseQos = entry?.costModel || !calibration ? DEFAULT_COST_QOS : calibration.costQos;
+  const baseQos = entry?.costModel || !calibration ? DEFAULT_COST_QOS : qosAtRatio(calibration.costQos, snapshot.diskRatios[device.number] ?? 1);
   const costQos = costModel || entry?.costQos ? { ...baseQos, ...entry?.costQos } : undefined;
   if (costQos && costQos.min > costQos.max) costQos.min = costQos.max = entry?.costQos?.min ?? costQos.max;
 

@@ -53,7 +53,7 @@ function planTree(context: PlanContext, tree: PodTree, disk: PlannedDisk, member
   const weights = kernelWeights(members, maxWeight);
   const add = (setting: Pick<Setting, 'kind' | 'cgroup' | 'reason' | 'podUid' | 'podName'>, weight: number): void => {
     const takeOver = disk.costModel !== undefined;
-    plan.settings.push({ file, device: disk.device, value: String(weight), takeOver, unsupported, provisional: plan.hold.shared, ...setting });
+    plan.settings.push({ file, device: disk.device, value: String(weight), takeOver, unsupported, moves: true, provisional: plan.hold.shared, ...setting });
   };
 
   members.forEach(({ observed, user }, index) => {
