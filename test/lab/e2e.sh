@@ -19,15 +19,18 @@ if [[ ${LAB_QUICK:-} != 1 ]]; then
 fi
 
 failed=()
+output=$(mktemp)
 for file; do
   echo "e2e: $file"
   start=$SECONDS verdict=passed
   # In the foreground, Ctrl-C reaches the suite too.
-  TAP_TIMEOUT=3600 timeout --foreground -k 10 3600 node --import tsx "$file" 2>&1 |
-    # tap exits 0 when a suite starts a test after it took the suite to have ended.
-    awk '{ print; fflush() } /after parent test ends/ { late = 1 } END { exit late }' || { verdict=FAILED; failed+=("$file"); }
+  TAP_TIMEOUT=3600 timeout --foreground -k 10 3600 node --import tsx "$file" 2>&1 | tee "$output" || verdict=FAILED
+  # tap exits 0 when a suite starts a test after it took the suite to have ended.
+  if grep -q 'after parent test ends' "$output"; then verdict=FAILED; fi
+  [[ $verdict == passed ]] || failed+=("$file")
   echo "e2e: $file $verdict in $((SECONDS - start)) s"
 done
 
+rm "$output"
 echo "e2e: $(($# - ${#failed[@]})) of $# suites passed, ${#failed[@]} failed${failed:+: ${failed[*]}}"
 ((${#failed[@]} == 0))
