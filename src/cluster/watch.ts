@@ -6,11 +6,12 @@ import { ApiError, hasStatus, type ApiClient, type Query } from './client.js';
 export interface WatchTiming {
   minBackoffMs: number;
   maxBackoffMs: number;
-  /** The server sends a bookmark about once a minute, so a longer silence means a dead connection. */
+  /** A cluster in which anything happens sends a bookmark about once a minute. After a longer silence the watch is opened again. */
   silenceMs: number;
 }
 
 const DEFAULT_TIMING: WatchTiming = { minBackoffMs: 500, maxBackoffMs: 15_000, silenceMs: 150_000 };
+const HEADERS_TIMEOUT_MS = 30_000;
 const PAGE_SIZE = '500';
 
 export interface WatchOptions<T> {
@@ -120,8 +121,10 @@ export class Watcher<T extends KubeObject> {
 
   private async follow(): Promise<void> {
     const connection = new AbortController();
-    const abort = (): void => connection.abort(new Error(`the API server sent nothing for ${this.timing.silenceMs / 1000} s`));
-    const silence = setTimeout(abort, this.timing.silenceMs);
+    const headersMs = Math.min(HEADERS_TIMEOUT_MS, this.timing.silenceMs);
+    const abort = (): void => connection.abort(new Error(`the API server sent nothing for ${headersMs / 1000} s`));
+    let silence = setTimeout(abort, headersMs);
+    let answered = false;
     this.stopping.signal.addEventListener('abort', abort);
     try {
       this.stopping.signal.throwIfAborted();
@@ -129,7 +132,9 @@ export class Watcher<T extends KubeObject> {
       const timeoutSeconds = String(1800 + Math.floor(Math.random() * 1800));
       const query = { ...this.options.query, watch: 'true', allowWatchBookmarks: 'true', resourceVersion: this.resourceVersion, timeoutSeconds };
       const response = await this.client.open('GET', this.options.path, { query, signal: connection.signal });
-      this.health.connected = true;
+      this.health.connected = answered = true;
+      clearTimeout(silence);
+      silence = setTimeout(abort, this.timing.silenceMs);
       let pending = '';
       for await (const chunk of response.setEncoding('utf8') as AsyncIterable<string>) {
         silence.refresh();
@@ -138,7 +143,9 @@ export class Watcher<T extends KubeObject> {
         for (const line of lines) if (line) this.handle(JSON.parse(line) as WatchEvent<T>);
       }
     } catch (error) {
-      throw connection.signal.aborted ? connection.signal.reason : error;
+      if (!connection.signal.aborted) throw error;
+      // A quiet cluster is silent too. Whether the server is there shows in its answer to the next request.
+      if (!answered) throw connection.signal.reason;
     } finally {
       clearTimeout(silence);
       this.stopping.signal.removeEventListener('abort', abort);

@@ -64,14 +64,17 @@ t.test('errors are retried ever more slowly, and the objects are not called know
   t.ok(watcher.health.synced);
 });
 
-for (const [when, intercept] of [['after its headers', undefined], ['before its headers', ({ query }) => Boolean(query.watch)]]) {
-  t.test(`a server that goes silent ${when} is given up on`, async (t) => {
-    const { api, watcher } = await watching(t, { silenceMs: 100 }, intercept);
-    await until('a third watch', () => api.requests.filter(({ query }) => query.watch).length >= 3);
-    t.match(watcher.health.lastError, /sent nothing/);
-    t.same([...watcher.objects.keys()], ['a']);
-  });
-}
+t.test('a silent watch is opened again, and is an error only once the server stops answering', async (t) => {
+  const { api, watcher } = await watching(t, { silenceMs: 1000 });
+  await until('a second watch', () => api.requests.filter(({ query }) => query.watch).length >= 2);
+  t.equal(watcher.health.errors, 0);
+  api.intercept = () => true;
+  await until('the error', () => watcher.health.errors > 0);
+  t.match(watcher.health, { connected: false, lastError: /sent nothing/ });
+  t.same([...watcher.objects.keys()], ['a']);
+  api.intercept = () => false;
+  t.ok(await until('the recovery', () => watcher.health.connected));
+});
 
 t.test('a list in pages is only used once it is whole', async (t) => {
   const pages = { '': { metadata: { continue: 'next' }, items: [pod('a')] }, next: { metadata: { resourceVersion: '9' }, items: [pod('b')] } };
