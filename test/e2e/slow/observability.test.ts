@@ -21,10 +21,10 @@ import {
   tryRun,
   waitFor,
   wipeDisks,
-} from '../lab/index.js';
-import { openTopInLab } from '../support/lab-top.js';
-import { declare, VDB, VDB_MODEL } from '../support/node.js';
-import { dashboardQueries, startPrometheus } from '../support/prometheus.js';
+} from '../../lab/index.js';
+import { openTopInLab } from '../../support/lab-top.js';
+import { declare, VDB, VDB_MODEL } from '../../support/node.js';
+import { dashboardQueries, startPrometheus } from '../../support/prometheus.js';
 
 const DEBUG_STATS = '/sys/module/blk_cgroup/parameters/blkcg_debug_stats';
 const FOREIGN_LINE = '254:0 rbps=max wbps=1048576 riops=max wiops=500';
