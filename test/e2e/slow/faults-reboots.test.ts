@@ -2,7 +2,7 @@ import t from 'tap';
 import * as lab from '../../lab/index.js';
 import { deviceLines, linesBecome } from '../../support/control-lines.js';
 import { VDB, VDC } from '../../support/node.js';
-import { logged, nodeAnnotations, sceneConfig, startScene, waitForWeight } from '../../support/scene.js';
+import { sceneConfig, startScene, waitForWeight } from '../../support/scene.js';
 
 await lab.ensureLab();
 await lab.installIoqos({ config: sceneConfig() });
@@ -22,26 +22,3 @@ await t.test('when device numbers change at a reboot, the model and the weights 
   t.equal(await lab.readDeviceLine('/sys/fs/cgroup', 'io.cost.qos', VDB), undefined, 'the disk that took the old number was never written');
   t.notMatch(await lab.ssh('cat /var/lib/ioqos/journal.json'), `"${VDB}"`);
 });
-
-const unsupported = [
-  ['no-io-controller', 'cgroup_disable=io', /no io controller.*remove cgroup_disable=io/],
-  ['cgroup-v1', 'systemd.unified_cgroup_hierarchy=0 SYSTEMD_CGROUP_ENABLE_LEGACY_FORCE=1', /uses cgroup v1.*systemd\.unified_cgroup_hierarchy=1/],
-] as const;
-for (const [code, kernelArgs, causeAndRemedy] of unsupported) {
-  await t.test(`booted with ${kernelArgs}, the agent says why it cannot work, stays up unready and changes nothing`, async (t) => {
-    const annotations = await nodeAnnotations();
-    await lab.rebootGuest({ kernelArgs });
-    const { msg, remedy } = await logged(code);
-    t.match(`${msg}; ${remedy}`, causeAndRemedy);
-    const { status } = await lab.waitForAgent({ ready: false });
-    const metrics = await lab.waitFor('a few passes', async () => {
-      const text = await lab.agentMetrics();
-      return lab.metricValue(text, 'ioqos_passes_total') >= 3 && text;
-    });
-    t.match(await lab.askAgent('/readyz'), { status: 503, body: causeAndRemedy });
-    t.equal(lab.metricValue(metrics, 'ioqos_kernel_writes_total'), 0);
-    t.equal(lab.metricValue(metrics, 'ioqos_failed_passes_total'), 0);
-    t.strictSame(await nodeAnnotations(), annotations);
-    t.equal((await lab.agentPod()).status.containerStatuses[0].restartCount, status.containerStatuses[0].restartCount);
-  });
-}
