@@ -75,7 +75,8 @@ const reservation = (capacity) => ({
   target: '≥ 95%',
   capped: [[database, ...hogs], [0.6, ...hogs.map(() => 0.05)]],
   async measure() {
-    const { samples } = await runLoads([database, ...hogs].map((each) => [each, { iodepth: 16, runtime: 15 }]));
+    // Nine copies of fio take the emulator some ten seconds to start.
+    const { samples } = await runLoads([database, ...hogs].map((each) => [each, { iodepth: 16, runtime: 32 }]));
     return (100 * sharedRates(samples, SETTLE_SECONDS)[0]) / (0.6 * capacity.throughputBytes);
   },
   show: (percent) => `${percent.toFixed(1)}%`,
