@@ -1,6 +1,7 @@
 export * from './calibration.js';
 export * from './capacity.js';
 export * from './claim-annotations.js';
+export * from './contention.js';
 export * from './cost-model.js';
 export * from './io.js';
 export * from './kubelet/index.js';
@@ -11,4 +12,6 @@ export * from './request.js';
 export * from './root-cap.js';
 export * from './scheduling/index.js';
 export * from './shares.js';
+export * from './suggestion.js';
+export * from './usage.js';
 export * from './weight.js';

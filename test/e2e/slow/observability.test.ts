@@ -31,7 +31,7 @@ const FOREIGN_LINE = '254:0 rbps=max wbps=1048576 riops=max wiops=500';
 
 await ensureLab();
 const volumes = [
-  ...localVolume('seen-db', '/mnt/seen/db', { annotations: declare({ iops_read: '300' }) }),
+  ...localVolume('seen-db', '/mnt/seen/db', { annotations: declare({ iops_read: '300', tp_read: '4' }) }),
   ...localVolume('seen-hog', '/mnt/seen/hog'),
   ...localVolume('seen-typo', '/mnt/seen/typo', { annotations: declare({ iops_raed: '200' }) }),
   ...localVolume('seen-memory', '/mnt/seen-memory', { annotations: declare({ performance_class: 'low' }) }),

@@ -2,10 +2,10 @@ import t from 'tap';
 import {
   apply, claimSource, ensureLab, execInPod, get, installIoqos, kubectl, NODE_NAME, pod, podCgroup, readDeviceLine, remove, ssh, startPods,
   uninstallIoqos, waitFor,
-} from '../lab/index.js';
+} from '../../lab/index.js';
 import {
   claim, createGroup, DISK_MIB, GROUP, installProvisioner, logicalVolumes, uninstallProvisioner, waitForEvent, waitForVolume, waitUntilGone,
-} from '../lab/provisioner.js';
+} from '../../lab/provisioner.js';
 
 const MIB = 1 << 20;
 const DEVICES = { vdb: '254:16', vdc: '254:32' };
