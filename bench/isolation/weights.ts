@@ -17,7 +17,7 @@ const hogs = [...Object.values(light), lvm[1], ...[1, 2, 3, 4].map((index) => te
 const tenants = [...new Set([...Object.values(heavy), ...lvm, database, ...hogs])];
 
 /*
- * A scenario has the pods that static caps must divide the disk among, and `measure(controlled)`, which gives its figure.
+ * A scenario has the pods that static caps must divide the disk among, and `measure()`, which gives its figure.
  * `holds(figure, uncontrolled)` is the target, and `show` the figure as text.
  */
 function share(title, pair, job = {}, idle = []) {
@@ -26,10 +26,9 @@ function share(title, pair, job = {}, idle = []) {
     title: `Share: ${title}`,
     target: `${wanted.toFixed(1)}% ± 5`,
     capped: [[...pair, ...idle], byWeight([...pair, ...idle])],
-    async measure(controlled) {
-      // Only ioqos needs time to settle.
-      const { samples } = await runLoads(pair.map((each) => [each, { runtime: controlled ? 10 : 6, ...job }]));
-      const rates = sharedRates(samples, controlled ? SETTLE_SECONDS : 1.5);
+    async measure() {
+      const { samples } = await runLoads(pair.map((each) => [each, { runtime: 10, ...job }]));
+      const rates = sharedRates(samples, SETTLE_SECONDS);
       return (100 * rates[0]) / sum(rates);
     },
     show: (percent) => `${percent.toFixed(1)}%`,
@@ -126,7 +125,8 @@ export async function measureWeights(only, report) {
       for (const row of rows) {
         const [capped, parts] = row.scenario.capped;
         if (control === 'static') await setStaticCaps(capped, parts, capacity);
-        row[control] = await row.scenario.measure(control === 'ioqos');
+        // On a busy machine the loads may start too far apart to measure. A figure that was measured is never taken again.
+        row[control] = await row.scenario.measure().catch(() => row.scenario.measure());
         if (control === 'static') await setStaticCaps(capped, undefined, capacity);
         report(`${control}: ${row.scenario.title}: ${row.scenario.show(row[control])}`);
       }
