@@ -102,7 +102,7 @@ t.test('doctor and explain name the cause of each broken set-up', async (t) => {
 });
 
 t.test('Prometheus scrapes the agent, and every dashboard query returns data', async (t) => {
-  const rate = 'rate(ioqos_pod_io_operations_total{pod="seen-hog", direction="read"}[1m])';
+  const rate = 'rate(ioqos_pod_io_operations_total{pod="seen-hog", device="vdb", direction="read"}[1m])';
   await waitFor('a rate', async () => (await query(rate))[0]?.value > 0);
   t.match(await query(rate), [{ metric: { job: 'ioqos-agent', node: 'localhost', namespace: 'default', device: 'vdb' } }]);
   for (const { title, expr } of dashboardQueries('1m')) {
