@@ -21,6 +21,8 @@ fi
 failed=()
 output=$(mktemp)
 for file; do
+  # A failed suite may have skipped its teardown, and what it left would fail the next one.
+  if [[ ${verdict:-} == FAILED ]]; then $lab down; fi
   echo "e2e: $file"
   start=$SECONDS verdict=passed
   # In the foreground, Ctrl-C reaches the suite too.
