@@ -14,7 +14,7 @@ import { hostProblem } from './plan/host-support.js';
 import { Publisher, wantedAnnotations } from './publisher.js';
 import { Reconciler } from './reconciler.js';
 
-export const RESYNC_MS = 5000;
+const RESYNC_MS = 5000;
 /** How often the busy pods are looked at, and how often a pass runs while inotify is not working. */
 const TICK_MS = 1000;
 /** Events come in bursts, and one pass serves a whole burst. */

@@ -16,7 +16,7 @@ export function isTerminal(): boolean {
   return process.stdout.isTTY && process.env.TERM !== 'dumb';
 }
 
-export function usesColour(): boolean {
+function usesColour(): boolean {
   return isTerminal() && !process.env.NO_COLOR;
 }
 

@@ -81,7 +81,7 @@ export function trimVolume({ metadata, spec = {} }: Volume): Volume {
 export const DISKS_KEY = 'ioqos/disks';
 
 /** Whether a Node annotation is one that the agent publishes, under any prefix. */
-export function isAgentAnnotation(key: string): boolean {
+function isAgentAnnotation(key: string): boolean {
   return key === DISKS_KEY || key.endsWith('/disk_io.kubernetes.io.csi.local');
 }
 

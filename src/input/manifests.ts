@@ -20,11 +20,6 @@ export function manifestName({ object, source }: Manifest): string {
   return `${source}: ${object.kind} ${object.metadata.name ? objectKey(object) : '(unnamed)'}`;
 }
 
-/** An error that names the file, the object and the field. */
-export function manifestError(manifest: Manifest, field: string, problem: string): InputError {
-  return new InputError(`${manifestName(manifest)}: ${field}: ${problem}`);
-}
-
 const isScalar = (value: unknown): boolean => typeof value !== 'object';
 
 function tidyMetadata(metadata: Record<string, unknown>): Record<string, unknown> {

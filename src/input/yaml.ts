@@ -18,8 +18,6 @@ import { InputError, messageOf } from './errors.js';
 import { parseJsonValues } from './json.js';
 import { MAX_ALIASED_VALUES, MAX_ALIASES, MAX_NESTING, MAX_YAML_BYTES, tooDeep } from './limits.js';
 
-export { MAX_ALIASES, MAX_NESTING };
-
 export interface ParseOptions {
   /** Lets the last of two equal keys win, as kubectl does. Helm charts often repeat a label. */
   repeatedKeys?: boolean;

@@ -16,7 +16,7 @@ const volumePath = (name: string = ''): string => VOLUMES + apiPath`/${name}`;
 const pick = (map: StringMap = {}, ...keys: string[]): StringMap =>
   Object.fromEntries(Object.entries(map).filter(([key]) => keys.includes(key)));
 
-export const selectedNode = (claim: Claim): string | undefined => claim.metadata.annotations?.[SELECTED_NODE_ANNOTATION];
+const selectedNode = (claim: Claim): string | undefined => claim.metadata.annotations?.[SELECTED_NODE_ANNOTATION];
 
 /** Whether the claim is for this provisioner, on this node or on none yet. */
 function concerns(claim: Claim | undefined, nodeName: string): boolean {

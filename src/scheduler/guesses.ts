@@ -1,7 +1,6 @@
 import { objectKey, type Pod } from '../lib/objects.js';
 
-export const GUESS_OUTCOMES = ['right', 'wrong', 'expired', 'withdrawn'] as const;
-export type GuessOutcome = (typeof GUESS_OUTCOMES)[number];
+export type GuessOutcome = 'right' | 'wrong' | 'expired' | 'withdrawn';
 /** Far more than a scheduler has in flight. It bounds memory, whoever sends the requests. */
 const MAX_GUESSES = 50_000;
 

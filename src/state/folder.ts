@@ -4,7 +4,7 @@ import { dirname, join } from 'node:path';
 import type * as z from 'zod/mini';
 import { codeOf, messageOf } from '../input/errors.js';
 
-export const STATE_VERSION = 1;
+const STATE_VERSION = 1;
 
 const SPARE_BYTES = 4096;
 const sparesIn = (folder: string): string[] => [1, 2, 3, 4].map((number) => join(folder, `spare-${number}`));

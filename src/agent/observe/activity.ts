@@ -2,7 +2,7 @@ import { cgroupFile, type HostFs } from '../../host/fs.js';
 import { parseIoStat, type IoCounters, type IoStat } from '../../host/io-stat.js';
 
 /** A pod turns busy at once, but idle only after this long, so bursts do not make the weights flap. */
-export const BUSY_HOLD_MS = 5000;
+const BUSY_HOLD_MS = 5000;
 
 export interface CgroupActivity {
   ioStat: IoStat;

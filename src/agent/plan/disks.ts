@@ -11,7 +11,7 @@ function modelRatio(model: CostModel): ReadWriteRatio {
 }
 
 /** A disk's capacity and model: from the config, else its calibration, else the baseline, which never yields a model. */
-export function describeDisk(device: BlockDevice, snapshot: NodeSnapshot, config: Config): PlannedDisk {
+function describeDisk(device: BlockDevice, snapshot: NodeSnapshot, config: Config): PlannedDisk {
   const entry = diskEntry(config, { ...device, name: device.mapperName ?? device.name });
   const calibration = snapshot.calibrations.find(({ diskId }) => diskId === device.id);
   const kind = entry?.kind ?? device.kind;
