@@ -1,19 +1,17 @@
 import { execFileSync } from 'node:child_process';
-import { existsSync, readdirSync, readFileSync } from 'node:fs';
+import { existsSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 import t from 'tap';
 import { parseConfig } from '../src/config/load.js';
 import * as library from '../src/lib/index.js';
-import { ROOT } from './support/cli.js';
+import { ioqos, ROOT } from './support/cli.js';
+import { blocks, commands, PAGES, readPage } from './support/manual.js';
 
-const read = (page) => readFileSync(join(ROOT, page), 'utf8');
-const pages = ['README.md', ...readdirSync(join(ROOT, 'docs')).filter((name) => name.endsWith('.md')).map((name) => `docs/${name}`)];
-const blocks = (page, language) => [...read(page).matchAll(new RegExp(`\`\`\`${language}\\n([^]*?)\`\`\``, 'g'))].map(([, text]) => text);
-const anchors = (page) => [...read(page).matchAll(/^#+ (.*)/gm)].map(([, title]) => title.toLowerCase().replace(/[^\w -]/g, '').replaceAll(' ', '-'));
+const anchors = (page) => [...readPage(page).matchAll(/^#+ (.*)/gm)].map(([, title]) => title.toLowerCase().replace(/[^\w -]/g, '').replaceAll(' ', '-'));
 
 t.test('every link leads to a file and a heading', async (t) => {
-  const broken = pages.flatMap((page) =>
-    [...read(page).matchAll(/\]\((?!https?:)([^)#]*)#?([^)]*)\)/g)].flatMap(([link, file, anchor]) => {
+  const broken = PAGES.flatMap((page) =>
+    [...readPage(page).matchAll(/\]\((?!https?:)([^)#]*)#?([^)]*)\)/g)].flatMap(([link, file, anchor]) => {
       const target = file ? join(dirname(page), file) : page;
       return existsSync(join(ROOT, target)) && (!anchor || anchors(target).includes(anchor)) ? [] : [`${page}: ${link}`];
     }),
@@ -30,6 +28,23 @@ t.test("the library page's example prints what it says, and the exports that it 
   const args = ['--import=tsx', '--input-type=module', '-e', example.replace("'ioqos'", "'./src/lib/index.ts'")];
   const printed = execFileSync(process.execPath, args, { cwd: ROOT, encoding: 'utf8', env: {} });
   t.same(printed.trim().split('\n'), [...example.matchAll(/; \/\/ (.*)/g)].map(([, text]) => text));
-  const named = [...read('docs/library.md').split('| Subject |')[1].matchAll(/`(\w+)`/g)].map(([, name]) => name);
+  const named = [...readPage('docs/library.md').split('| Subject |')[1].matchAll(/`(\w+)`/g)].map(([, name]) => name);
   t.same(named.filter((name) => !(name in library)), ['bigint']);
+});
+
+t.test('each transcript of an ioqos command is what it prints', async (t) => {
+  const transcripts = PAGES.flatMap((page) => blocks(page, 'console')).filter((text) => text.startsWith('$ ioqos '));
+  t.equal(transcripts.length, 4);
+  for (const transcript of transcripts) {
+    const [typed, ...lines] = transcript.split('\n');
+    const [shown, cut] = lines.join('\n').split(/^\.\.\.\n/m);
+    const { stdout } = ioqos(typed.split(' ').slice(2));
+    t.equal(cut === undefined ? stdout : stdout.slice(0, shown.length), shown, typed);
+  }
+});
+
+t.test('the commands that need no cluster succeed', async (t) => {
+  for (const typed of [commands('docs/commands.md', '--snapshot'), commands('docs/configuration.md', 'config check')]) {
+    t.match(ioqos(typed.trim().split(' ').slice(1)), { status: 0, stdout: /\w/ }, typed.trim());
+  }
 });
