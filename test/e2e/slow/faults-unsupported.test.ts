@@ -3,7 +3,9 @@ import * as lab from '../../lab/index.js';
 import { logged, nodeAnnotations } from '../../support/scene.js';
 
 // It leaves the guest on other boot options, for which the next ensureLab() restarts the lab.
-await lab.ensureLab();
+// No kubelet runs under cgroup v1 on Debian's kernel, which lacks its memory and cpuset controllers.
+const kernel = 'ioprio';
+await lab.ensureLab({ kernel });
 await lab.installIoqos();
 await lab.waitFor('the annotations', async () => (await nodeAnnotations())['ioqos/disks']);
 
@@ -14,7 +16,7 @@ const unsupported = [
 for (const [code, kernelArgs, causeAndRemedy] of unsupported) {
   await t.test(`booted with ${kernelArgs}, the agent says why it cannot work, stays up unready and changes nothing`, async (t) => {
     const annotations = await nodeAnnotations();
-    await lab.rebootGuest({ kernelArgs });
+    await lab.rebootGuest({ kernel, kernelArgs });
     const { msg, remedy } = await logged(code);
     t.match(`${msg}; ${remedy}`, causeAndRemedy);
     const { status } = await lab.waitForAgent({ ready: false });
