@@ -8,10 +8,12 @@ import { startFleet } from './scheduler/throughput.js';
 const MAX_COST_RATIO = 12;
 const MIN_THROUGHPUT_RATIO = 0.8;
 const NODE_COUNT = 1000;
+/** With fewer, a slower scheduler is still spending its client's opening burst when the clock starts, and looks faster. */
+const POD_COUNT = 1000;
 /** The target holds for the shipped configuration. The second setting shows the extender's cost with no rate limit to hide it. */
 const SETTINGS = [
-  { qps: 50, what: "the kube-scheduler's default, as shipped", podCount: 300, pairs: 3, hasTarget: true },
-  { qps: 5000, what: 'so that only the CPU limits it', podCount: 1000, pairs: 3, hasTarget: false },
+  { qps: 50, what: "the kube-scheduler's default, as shipped", pairs: 3, hasTarget: true },
+  { qps: 5000, what: 'so that only the CPU limits it', pairs: 3, hasTarget: false },
 ];
 
 function verdict(met: boolean) {
@@ -33,8 +35,8 @@ async function throughput() {
   const fleet = await startFleet(NODE_COUNT);
   const rates = (pair) => `${pair.with.toFixed(1)} pods/s with the extender, ${pair.without.toFixed(1)} without`;
   for (const setting of SETTINGS) {
-    console.log(`Scheduling ${setting.podCount} pods, 1 in ${CLAIM_EVERY} with a claim, on ${NODE_COUNT} nodes; client QPS ${setting.qps}, ${setting.what}`);
-    const result = await fleet.compare(setting, (pair) => console.log(`    ${rates(pair)}`));
+    console.log(`Scheduling ${POD_COUNT} pods, 1 in ${CLAIM_EVERY} with a claim, on ${NODE_COUNT} nodes; client QPS ${setting.qps}, ${setting.what}`);
+    const result = await fleet.compare({ ...setting, podCount: POD_COUNT }, (pair) => console.log(`    ${rates(pair)}`));
     const target = setting.hasTarget ? ` (target: at least ${MIN_THROUGHPUT_RATIO}): ${verdict(result.ratio >= MIN_THROUGHPUT_RATIO)}` : '';
     console.log(`  median: ${rates(result)}; ratio ${result.ratio.toFixed(2)}${target}`);
   }
