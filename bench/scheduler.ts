@@ -8,7 +8,7 @@ import { startFleet } from './scheduler/throughput.js';
 const MAX_COST_RATIO = 12;
 const MIN_THROUGHPUT_RATIO = 0.8;
 const NODE_COUNT = 1000;
-/** With fewer, a slower scheduler is still spending its client's opening burst when the clock starts, and looks faster. */
+/** Enough that the client's opening burst and the last claim's wait are a small part of a run. */
 const POD_COUNT = 1000;
 /** The target holds for the shipped configuration. The second setting shows the extender's cost with no rate limit to hide it. */
 const SETTINGS = [

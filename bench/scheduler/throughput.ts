@@ -5,9 +5,6 @@ import { storageClass } from '../../test/scheduler/support/objects.js';
 import { realCluster, shippedConfigs } from '../../test/scheduler/support/real-cluster.js';
 import { fleetNodes, fleetPod, median } from './fleet.js';
 
-/** The clock runs between these shares of the pods. That leaves out the client's opening burst and the last claims' wait. */
-const WINDOW = [0.35, 0.8];
-
 export async function startFleet(nodeCount) {
   const plane = await startControlPlane();
   const cluster = realCluster(plane.kubeconfig);
@@ -37,8 +34,8 @@ export async function startFleet(nodeCount) {
     }
     await cluster.deletePods(namespace);
 
-    const [first, last] = WINDOW.map((share) => Math.round(share * podCount));
-    return ((last - first) * 1000) / (boundMs[last] - boundMs[first]);
+    // Only the whole run holds the same API calls on both sides: a faster scheduler spends its burst, and updates claims, earlier.
+    return ((podCount - 1) * 1000) / (boundMs[podCount - 1] - boundMs[0]);
   }
 
   /** The two sides take turns to go first, and each pair gives one ratio, so a drift in the machine's load cancels out. */
