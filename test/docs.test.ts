@@ -4,14 +4,14 @@ import { dirname, join } from 'node:path';
 import t from 'tap';
 import { parseConfig } from '../src/config/load.js';
 import * as library from '../src/lib/index.js';
-import { ioqos, ROOT } from './support/cli.js';
-import { blocks, commands, PAGES, readPage } from './support/manual.js';
+import { ioqos, readProjectFile, ROOT } from './support/cli.js';
+import { blocks, commands, PAGES } from './support/manual.js';
 
-const anchors = (page) => [...readPage(page).matchAll(/^#+ (.*)/gm)].map(([, title]) => title.toLowerCase().replace(/[^\w -]/g, '').replaceAll(' ', '-'));
+const anchors = (page) => [...readProjectFile(page).matchAll(/^#+ (.*)/gm)].map(([, title]) => title.toLowerCase().replace(/[^\w -]/g, '').replaceAll(' ', '-'));
 
 t.test('every link leads to a file and a heading', async (t) => {
   const broken = PAGES.flatMap((page) =>
-    [...readPage(page).matchAll(/\]\((?!https?:)([^)#]*)#?([^)]*)\)/g)].flatMap(([link, file, anchor]) => {
+    [...readProjectFile(page).matchAll(/\]\((?!https?:)([^)#]*)#?([^)]*)\)/g)].flatMap(([link, file, anchor]) => {
       const target = file ? join(dirname(page), file) : page;
       return existsSync(join(ROOT, target)) && (!anchor || anchors(target).includes(anchor)) ? [] : [`${page}: ${link}`];
     }),
@@ -28,7 +28,7 @@ t.test("the library page's example prints what it says, and the exports that it 
   const args = ['--import=tsx', '--input-type=module', '-e', example.replace("'ioqos'", "'./src/lib/index.ts'")];
   const printed = execFileSync(process.execPath, args, { cwd: ROOT, encoding: 'utf8', env: {} });
   t.same(printed.trim().split('\n'), [...example.matchAll(/; \/\/ (.*)/g)].map(([, text]) => text));
-  const named = [...readPage('docs/library.md').split('| Subject |')[1].matchAll(/`(\w+)`/g)].map(([, name]) => name);
+  const named = [...readProjectFile('docs/library.md').split('| Subject |')[1].matchAll(/`(\w+)`/g)].map(([, name]) => name);
   t.same(named.filter((name) => !(name in library)), ['bigint']);
 });
 

@@ -1,11 +1,10 @@
-import { cpSync, readFileSync } from 'node:fs';
-import { join } from 'node:path';
+import { cpSync } from 'node:fs';
 import fc from 'fast-check';
 import t from 'tap';
 import { cgroupFile } from '../../src/host/fs.js';
 import { createExporter } from '../../src/metrics/exporter.js';
 import { Exposition, labelText } from '../../src/metrics/exposition.js';
-import { ROOT } from '../support/cli.js';
+import { readProjectFile } from '../support/cli.js';
 import { matchGolden } from '../support/golden.js';
 import { HEALTHY, parseSamples } from '../support/metrics.js';
 import { LAB_NODE, LAB_NODE_ENFORCED, ScratchNode, VDA, VDB, VDB_MODEL, VDC } from '../support/node.js';
@@ -182,12 +181,11 @@ t.test('any text stays one label value', async (t) => {
 });
 
 t.test('the manual lists every family, and the alerts and the dashboard use no others', async (t) => {
-  const read = (path) => readFileSync(join(ROOT, path), 'utf8');
   const names = (text) => new Set(text.match(/\bioqos_[a-z_]+[a-z]\b/g));
   // The rest appear only when something is amiss, or in the tests above.
   const rare = /stacked_io|planned_cap|cost_wait/;
-  const exported = names(read('test/golden/metrics.txt'));
-  const manual = read('docs/metrics.md');
+  const exported = names(readProjectFile('test/golden/metrics.txt'));
+  const manual = readProjectFile('docs/metrics.md');
   const documented = names(
     manual.replace(/(ioqos_\w*)\{([a-z_,]+)\}(_\w+)/g, (_, head, choices, tail) =>
       choices
@@ -201,7 +199,7 @@ t.test('the manual lists every family, and the alerts and the dashboard use no o
     [...exported].filter((name) => !documented.has(name) && !predicted.test(name)),
     [],
   );
-  const used = names(read('deploy/monitoring/alerts.yaml') + read('deploy/monitoring/dashboard.json'));
+  const used = names(readProjectFile('deploy/monitoring/alerts.yaml') + readProjectFile('deploy/monitoring/dashboard.json'));
   t.same(
     [...used].filter((name) => !exported.has(name) && !(rare.test(name) && documented.has(name))),
     [],

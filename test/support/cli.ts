@@ -1,8 +1,10 @@
 import { spawnSync } from 'node:child_process';
+import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
 
 export const ROOT = join(import.meta.dirname, '../..');
 export const BUNDLE = join(ROOT, 'dist/ioqos.mjs');
+export const readProjectFile = (path) => readFileSync(join(ROOT, path), 'utf8');
 
 /** An environment in which the command cannot find a real cluster or config by itself. */
 export const cleanEnv = (env = {}) => ({ PATH: process.env.PATH, ...env });

@@ -1,13 +1,12 @@
-import { readdirSync, readFileSync } from 'node:fs';
+import { readdirSync } from 'node:fs';
 import { join } from 'node:path';
-import { ROOT } from './cli.js';
+import { readProjectFile, ROOT } from './cli.js';
 
 export const PAGES = ['README.md', ...readdirSync(join(ROOT, 'docs')).filter((name) => name.endsWith('.md')).map((name) => `docs/${name}`)];
-export const readPage = (page) => readFileSync(join(ROOT, page), 'utf8');
 
 /** A page's fenced blocks in that language, less the indent of a list that they are in. */
 export function blocks(page, language) {
-  const fenced = [...readPage(page).matchAll(new RegExp(`^( *)\`\`\`${language}\\n([^]*?)^ *\`\`\``, 'gm'))];
+  const fenced = [...readProjectFile(page).matchAll(new RegExp(`^( *)\`\`\`${language}\\n([^]*?)^ *\`\`\``, 'gm'))];
   return fenced.map(([, indent, text]) => text.replace(new RegExp(`^${indent}`, 'gm'), ''));
 }
 

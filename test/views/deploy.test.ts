@@ -1,12 +1,10 @@
-import { readdirSync, readFileSync } from 'node:fs';
+import { readdirSync } from 'node:fs';
 import { join } from 'node:path';
 import t from 'tap';
 import { parse, parseAllDocuments } from 'yaml';
 import { loadConfig } from '../../src/config/load.js';
-import { ROOT } from '../support/cli.js';
+import { readProjectFile, ROOT } from '../support/cli.js';
 import { ScratchNode, VDA, VDB } from '../support/node.js';
-
-const read = (path) => readFileSync(join(ROOT, path), 'utf8');
 
 /** For each example: what it must do to the recorded node. */
 const EXAMPLES = {
@@ -41,14 +39,14 @@ for (const name of readdirSync(join(ROOT, 'deploy/examples'))) {
 }
 
 t.test("the PodMonitor selects the agent's pods and port, and sets the labels that the alerts need", async (t) => {
-  const daemonSet = parseAllDocuments(read('daemonset.yaml'))
+  const daemonSet = parseAllDocuments(readProjectFile('daemonset.yaml'))
     .map((document) => document.toJS())
     .find(({ kind }) => kind === 'DaemonSet');
-  const { metadata, spec } = parse(read('deploy/monitoring/pod-monitor.yaml'));
+  const { metadata, spec } = parse(readProjectFile('deploy/monitoring/pod-monitor.yaml'));
   const [{ port, relabelings }] = spec.podMetricsEndpoints;
   t.equal(metadata.namespace, daemonSet.metadata.namespace);
   t.has(daemonSet.spec.template.metadata.labels, spec.selector.matchLabels);
   t.ok(daemonSet.spec.template.spec.containers[0].ports.some(({ name }) => name === port));
-  t.match(read('deploy/monitoring/alerts.yaml'), `up{job="${relabelings.find(({ targetLabel }) => targetLabel === 'job').replacement}"}`);
+  t.match(readProjectFile('deploy/monitoring/alerts.yaml'), `up{job="${relabelings.find(({ targetLabel }) => targetLabel === 'job').replacement}"}`);
   t.ok(relabelings.some(({ targetLabel }) => targetLabel === 'node'));
 });
