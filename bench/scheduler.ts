@@ -32,11 +32,11 @@ async function cost() {
 }
 
 async function throughput() {
-  const fleet = await startFleet(NODE_COUNT);
+  const fleet = await startFleet(NODE_COUNT, POD_COUNT);
   const rates = (pair) => `${pair.with.toFixed(1)} pods/s with the extender, ${pair.without.toFixed(1)} without`;
   for (const setting of SETTINGS) {
     console.log(`Scheduling ${POD_COUNT} pods, 1 in ${CLAIM_EVERY} with a claim, on ${NODE_COUNT} nodes; client QPS ${setting.qps}, ${setting.what}`);
-    const result = await fleet.compare({ ...setting, podCount: POD_COUNT }, (pair) => console.log(`    ${rates(pair)}`));
+    const result = await fleet.compare(setting, (pair) => console.log(`    ${rates(pair)}`));
     const target = setting.hasTarget ? ` (target: at least ${MIN_THROUGHPUT_RATIO}): ${verdict(result.ratio >= MIN_THROUGHPUT_RATIO)}` : '';
     console.log(`  median: ${rates(result)}; ratio ${result.ratio.toFixed(2)}${target}`);
   }

@@ -5,14 +5,14 @@ import { storageClass } from '../../test/scheduler/support/objects.js';
 import { realCluster, shippedConfigs } from '../../test/scheduler/support/real-cluster.js';
 import { fleetNodes, fleetPod, median } from './fleet.js';
 
-export async function startFleet(nodeCount) {
+export async function startFleet(nodeCount, podCount) {
   const plane = await startControlPlane();
   const cluster = realCluster(plane.kubeconfig);
   await cluster.createAll([storageClass('local'), ...fleetNodes(nodeCount)]);
   let runs = 0;
 
   /** The pods wait before the scheduler starts, so making them takes no CPU from it. */
-  async function podsPerSecond({ qps, podCount }, withExtender) {
+  async function podsPerSecond(qps, withExtender) {
     const namespace = `run-${runs++}`;
     await cluster.createNamespace(namespace);
     const arrivals = Array.from({ length: podCount }, (_, index) => fleetPod(index, namespace));
@@ -43,7 +43,7 @@ export async function startFleet(nodeCount) {
     const pairs = [];
     for (let pair = 0; pair < setting.pairs; pair++) {
       const rates = { without: 0, with: 0 };
-      for (const side of pair % 2 === 0 ? ['with', 'without'] : ['without', 'with']) rates[side] = await podsPerSecond(setting, side === 'with');
+      for (const side of pair % 2 === 0 ? ['with', 'without'] : ['without', 'with']) rates[side] = await podsPerSecond(setting.qps, side === 'with');
       pairs.push(rates);
       report(rates);
     }
