@@ -75,6 +75,7 @@ class Agent {
     const factsOf = (drive: Drive): DiskFacts => ({
       guess: { read: capacity, write: capacity },
       guessedLatencyMs: GUESSED_LATENCY_MS[world.disk.kind],
+      resizable: world.disk.kind === 'virtual',
       splitBytes: world.kernel.splitBytes,
       enforced: true,
       canPace: world.kernel.hasIoCost,

@@ -1,4 +1,5 @@
 import { capUsage } from '../lib/usage.js';
+import { loadOf } from './ceilings.js';
 import { FRESH_MS, type Control } from './control.js';
 import type { Meter } from './meter.js';
 import { VICTIM_LOSS } from './model.js';
@@ -54,10 +55,7 @@ function attentionOf({ hold, estimate, restUntilMs }: Control, scene: Scene, unt
     // Hogs that take turns must find the disk free at once.
     const hogs = users.filter(({ key }) => hold.hogs.has(key));
     const mayTakeTurns = hogs.some(scene.isHeld) && hogs.some(({ usage }) => totalIops(usage) === 0);
-    if (hold.phase.kind === 'probe') return hogs.some(scene.isHeld) || scene.queued.length > 0 ? 'measuring' : 'close';
-    // io.cost leaves no queue unless its model is too fast, and a short queue is measured only in short windows.
-    if (scene.isPacingInForce && scene.queued.length > 0 && nowMs - (estimate.measured?.atMs ?? 0) > FRESH_MS)
-      return 'measuring';
+    if (hold.phase.kind === 'probe') return loadOf(scene.usage, estimate.ceilings) > 0.5 ? 'measuring' : 'close';
     return hold.phase.kind === 'steady' && estimate.spell?.lastMs !== nowMs && !mayTakeTurns ? 'steady' : 'close';
   }
   const isAtRisk = users.some((user) => isActive(user, nowMs) && Math.max(user.lost, user.losing) >= VICTIM_LOSS / 2);

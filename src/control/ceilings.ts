@@ -1,5 +1,5 @@
 import { REFERENCE_BLOCK_BYTES } from '../lib/capacity.js';
-import { addIo, ioFraction, minIo, scaleIo, type IoRate } from '../lib/io.js';
+import { addIo, minIo, type IoRate } from '../lib/io.js';
 import type { IoUsage } from '../lib/usage.js';
 import { DIRECTIONS, MEASURES, type Direction, type Measure } from './rates.js';
 
@@ -11,6 +11,11 @@ import { DIRECTIONS, MEASURES, type Direction, type Measure } from './rates.js';
 export const LANES = ['both', 'read', 'write'] as const;
 export type Lane = (typeof LANES)[number];
 export type Ceilings = Readonly<Record<Lane, IoRate>>;
+
+export interface Ceiling {
+  lane: Lane;
+  measure: Measure;
+}
 
 const UNLIMITED: IoRate = { iops: Infinity, throughputBytes: Infinity };
 
@@ -64,17 +69,20 @@ export function measureCeiling(ceilings: Ceilings, delivered: IoUsage, lane: Lan
   return { ...raised, [lane]: { ...raised[lane], [measure]: Math.max(1, rateIn(delivered, lane)[measure]) } };
 }
 
-/** A direction's own ceiling is no use to probe without the one above it. */
-export function stretchCeilings(ceilings: Ceilings, lane: Lane, factor: number): Ceilings {
-  return ceilingsFrom((each) => (each === lane || each === 'both' ? scaleIo(ceilings[each], factor) : ceilings[each]));
+/** All the ceilings but those that are `spared`, times `factor`. */
+export function stretchCeilings(ceilings: Ceilings, spared: readonly Ceiling[], factor: number): Ceilings {
+  return ceilingsFrom((lane) => {
+    const times = (measure: Measure): number =>
+      ceilings[lane][measure] * (spared.some((each) => each.lane === lane && each.measure === measure) ? 1 : factor);
+    return { iops: times('iops'), throughputBytes: times('throughputBytes') };
+  });
 }
 
-/** The lanes that `usage` nearly fills. Where one direction is nearly all of it, its lane stands for both. */
-export function fullLanes(usage: IoUsage, ceilings: Ceilings): Lane[] {
-  const load = loadOf(usage, ceilings);
-  const full = LANES.filter((lane) => ioFraction(rateIn(usage, lane), ceilings[lane]) >= 0.9 * load);
-  const isAll = (lane: Lane): boolean => lane !== 'both' && ioFraction(usage[lane], ceilings.both) >= 0.85 * load;
-  return full.some(isAll) ? full.filter(isAll) : full;
+/** The ceiling that `usage` is nearest to. A direction's own goes first, when it is about as near as that of both. */
+export function nearestCeiling(usage: IoUsage, ceilings: Ceilings): Ceiling {
+  const parts = partsOf(usage, ceilings).map((part, index) => (index < MEASURES.length ? 0.8 * part : part));
+  const index = parts.indexOf(Math.max(...parts));
+  return { lane: LANES[index >> 1] ?? 'both', measure: MEASURES[index % 2] ?? 'iops' };
 }
 
 /** How unlike two mixes of IO are, whatever their amounts: 0 for the same, and 1 for reads against writes. */

@@ -3,7 +3,7 @@ import { MIB } from '../lib/quantity.js';
 import { addUsage } from '../lib/usage.js';
 import { NO_USAGE } from '../measure/window.js';
 import { loadOf, type Ceilings } from './ceilings.js';
-import { VICTIM_LOSS } from './model.js';
+import { SLICE_SECONDS, VICTIM_LOSS } from './model.js';
 import { DEEP, SMALL_REQUEST_BYTES } from './queue.js';
 import { combine, requestBytes, totalIops } from './rates.js';
 import type { Scene } from './scene.js';
@@ -52,9 +52,12 @@ export function sufferers(scene: Scene, isKnown?: (user: User) => boolean): User
 const isLarge = ({ inQueue, depth }: User): boolean =>
   depth >= 0.25 && requestBytes(addIo(inQueue.read, inQueue.write)) > SMALL_REQUEST_BYTES;
 
-/** A brake costs its hog a twentieth at least, and waits for slices. A line that is logged now and then must lose more. */
-const isWorthABrake = (user: User, scene: Scene): boolean =>
-  user.pace >= STEADY_IOPS / 2 || user.lost >= LASTING_LOSS || missesGoal(user, scene);
+/** A brake makes its hog wait for slices. Where the queue is shorter than those, a line now and then must lose more. */
+function isWorthABrake(user: User, scene: Scene): boolean {
+  const slices = Math.max(0, 1 - scene.excessMs / (1000 * SLICE_SECONDS));
+  const leastLoss = (LASTING_LOSS * (1 + slices)) / 2;
+  return user.pace >= STEADY_IOPS / 2 || user.lost >= leastLoss || missesGoal(user, scene);
+}
 
 /** Victims get less than their share of the queue, and hogs fill it. */
 export function judgeQueue(scene: Scene, ceilings: Ceilings, roles: Roles): Verdict {
@@ -94,13 +97,14 @@ export function judgeQueue(scene: Scene, ceilings: Ceilings, roles: Roles): Verd
   // A victim that catches up looks deep for a while, and must keep a real queue of its own to become a hog.
   const hasTurned = (user: User): boolean =>
     scene.isBackedUp && user.depth >= 2 * DEEP && victims.some((victim) => load(victim) < FAR_BELOW * load(user));
+  const heaviest = Math.max(...users.map(load));
   const hogs = users.filter(
     (user) =>
       !victims.includes(user) &&
       fillsQueue(user) &&
       (!roles.isVictim(user) || hasTurned(user)) &&
       (!user.party.foreground || isStarved) &&
-      load(user) >= FAR_BELOW * shareOf(user),
+      load(user) >= FAR_BELOW * Math.max(shareOf(user), heaviest / 2),
   );
   return { victims, hogs: hogs.sort((a, b) => load(b) - load(a)) };
 }
@@ -115,8 +119,8 @@ export function judgeDirtyPages(scene: Scene, ceilings: Ceilings): Verdict {
   const hogs = scene.users.filter((user) => isLoaded(user) && !user.party.foreground);
   if (hogs.length === 0) return NOBODY;
   // Where writes have a ceiling of their own, reads pass a flush.
-  const pace = ({ mean }: User): number =>
-    ceilings.write.throughputBytes < Infinity ? mean.write.iops : totalIops(mean);
+  const pace = ({ mean, requests }: User): number =>
+    Math.min(2 * requests, ceilings.write.throughputBytes < Infinity ? mean.write.iops : totalIops(mean));
   const victims = scene.users.filter(
     (user) => !isLoaded(user) && !user.party.background && pace(user) >= STEADY_IOPS && !isAtLimit(user),
   );

@@ -14,21 +14,33 @@
  *  6. A hog stays under its brake for a minute after it last met it, which is the only cure for bursts.
  */
 import type { CostModel } from '../lib/cost-model.js';
+import type { IoUsage } from '../lib/usage.js';
 import { planBrakes, shareOut, type Brake, type Budget } from './brakes.js';
 import { loadOf, stretchCeilings } from './ceilings.js';
 import { judgeDirtyPages, judgeQueue, NOBODY, type Verdict } from './contention.js';
-import { advanceEstimate, AGREEMENT, isSlowSpell, recovered, type Estimate } from './estimate.js';
-import { admit, drain, prune, rolesIn, TOP_HEAT, UNPAID_SECONDS, weigh, type Hold } from './hold.js';
+import {
+  advanceEstimate,
+  AGREEMENT,
+  isBehind,
+  isDeepSpell,
+  noteBacklog,
+  recovered,
+  SLOW_SPELL_MS,
+  type Estimate,
+} from './estimate.js';
+import { admit, prune, restart, rolesIn, TOP_HEAT, UNPAID_SECONDS, weigh, type Hold } from './hold.js';
 import { fitModel, modelLoad, needsPacing } from './pacing.js';
 import { advanceProbe, isProbeDue, startProbe } from './probe.js';
-import { scaleUsage, sum, totalIops } from './rates.js';
+import { combine, scaleUsage, smoothUsage, sum, totalIops } from './rates.js';
 import type { Scene } from './scene.js';
-import { STEADY_IOPS } from './users.js';
+import { HOG_DEPTH, STEADY_IOPS, type User } from './users.js';
 
 export interface Pacing {
   model: CostModel;
+  /** The kind of IO that the disk gets while hogs press. */
+  mix: IoUsage;
   /** What the victims did before it. */
-  victimIops: number;
+  victimIops: ReadonlyMap<string, number>;
   sinceMs: number;
   /** The model was in force when the window began. */
   wasInForce: boolean;
@@ -47,7 +59,10 @@ export interface Control {
 }
 
 const PACE_AFTER_SECONDS = 2;
+const MIX_SECONDS = 4;
 const DRAIN_HEAT = 0.6;
+/** A drain goes on for this much longer while its queue is still there. */
+const LONGER_DRAIN_MS = 400;
 const REST_MS = 30_000;
 /** A hold begins only on a measurement that is this fresh. */
 export const FRESH_MS = 5000;
@@ -80,9 +95,12 @@ function judge(control: Control, scene: Scene): Control {
   const verdict = judgeQueue(scene, estimate.ceilings, rolesIn(hold, scene.nowMs));
   if (scene.nowMs < control.restUntilMs) return { ...control, verdict };
   const isFresh = scene.nowMs - (estimate.measured?.atMs ?? -Infinity) < FRESH_MS;
-  // When a disk slows down, everybody is stuck in the queue and nobody has made it.
-  const queued =
-    (hold || isFresh) && !isSlowSpell(estimate, scene.nowMs) ? admit(hold, verdict, scene, estimate.ceilings) : hold;
+  // A party that keeps a long queue on a disk that stays slow is a hog after all.
+  const isLasting = scene.nowMs - estimate.behindSinceMs >= SLOW_SPELL_MS;
+  const hogs = isBehind(estimate, scene.nowMs)
+    ? verdict.hogs.filter(({ depth }) => isLasting && depth >= HOG_DEPTH)
+    : verdict.hogs;
+  const queued = hold || isFresh ? admit(hold, { ...verdict, hogs }, scene, estimate.ceilings) : hold;
   const isFlushAhead = scene.enforced && (hold !== undefined || !scene.stands);
   const next = isFlushAhead
     ? admit(queued, judgeDirtyPages(scene, estimate.ceilings), scene, estimate.ceilings)
@@ -106,30 +124,33 @@ function advancePhase(control: Control, before: Control, scene: Scene): Control 
   }
   const hasFallen =
     loadOf(estimate.mean, estimate.ceilings) > AGREEMENT * loadOf(estimate.mean, before.estimate.ceilings);
-  if (hasFallen && scene.stands) return { ...control, hold: { ...hold, phase: drain(scene) } };
+  if (hasFallen && scene.stands) return { ...control, hold: restart(hold, scene) };
   if (hold.phase.kind === 'drain')
-    return { ...control, hold: nowMs + 50 < hold.phase.untilMs ? hold : { ...hold, phase: { kind: 'steady' } } };
+    return {
+      ...control,
+      hold:
+        nowMs + 50 < hold.phase.untilMs + (scene.isBackedUp ? LONGER_DRAIN_MS : 0)
+          ? hold
+          : { ...hold, phase: { kind: 'steady' } },
+    };
 
-  const weighed = weigh(hold, scene, estimate);
+  const calmed = isBehind(estimate, nowMs) ? { ...hold, delayedSeconds: Math.min(0, hold.delayedSeconds) } : hold;
+  const weighed = weigh(calmed, scene, estimate, isPressed);
   if (weighed.unpaidSeconds >= UNPAID_SECONDS) return { ...control, hold: undefined, restUntilMs: nowMs + REST_MS };
-  const hasWriteback = scene.users.some(
-    ({ key, unwrittenBytes }) => hold.hogs.has(key) && unwrittenBytes !== undefined,
-  );
   const isUnsettled =
     weighed.heat < hold.heat || (pacing && !pacing.wasInForce) || scene.isBackedUp || estimate.spell?.lastMs === nowMs;
-  if (isUnsettled || !isProbeDue(weighed, estimate, scene, pacing !== undefined || hasWriteback))
-    return { ...control, hold: weighed };
+  if (isUnsettled || !isProbeDue(weighed, estimate, scene)) return { ...control, hold: weighed };
   const hopeful = recovered(estimate, nowMs);
   if (hopeful !== estimate)
     return { ...control, estimate: hopeful, hold: { ...weighed, probes: { ...weighed.probes, lastMs: nowMs } } };
-  return { ...control, hold: isPressed ? startProbe(weighed, estimate) : weighed };
+  return { ...control, hold: isPressed ? startProbe(weighed, estimate, scene) : weighed };
 }
 
 function budgetOf({ phase, heat }: Hold, { ceilings, mean }: Estimate, scene: Scene): Budget {
   const steady = { ceilings, mean, heat, isProbing: false };
   if (!scene.enforced || phase.kind === 'steady') return steady;
   if (phase.kind === 'drain') return { ...steady, heat: DRAIN_HEAT };
-  return { ceilings: stretchCeilings(ceilings, phase.lane, phase.gain), mean, heat: TOP_HEAT, isProbing: true };
+  return { ceilings: stretchCeilings(ceilings, phase.spared, phase.gain), mean, heat: TOP_HEAT, isProbing: true };
 }
 
 /** io.cost is for victims that brakes have not helped enough, and for hogs that a brake would hurt or cannot hold. */
@@ -141,32 +162,35 @@ function pace(control: Control, hold: Hold, scene: Scene, budget: Budget, planne
     hold.delayedSeconds >= PACE_AFTER_SECONDS ||
     hold.unpaidSeconds >= UNPAID_SECONDS / 2 ||
     users.some((user) => hold.hogs.has(user.key) && (needsPacing(user) || scene.isRefused(user)));
-  if (!scene.canPace || nowMs < control.noPacingUntilMs || !(pacing || isWanted))
+  // A model holds everybody back, so it is never made from a slow spell.
+  if (!scene.canPace || nowMs < control.noPacingUntilMs || isDeepSpell(estimate, nowMs) || !(pacing || isWanted))
     return { ...control, pacing: undefined };
 
-  const victimIops = sum(victims, ({ mean, pace }) => Math.min(pace, totalIops(mean)));
+  const iopsOf = ({ mean, pace }: User): number => Math.min(pace, totalIops(mean));
+  const atWork = victims.filter(({ usage }) => totalIops(usage) > 0);
+  const isSlowed = sum(atWork, iopsOf) < 0.6 * sum(atWork, ({ key }) => pacing?.victimIops.get(key) ?? 0) - STEADY_IOPS;
   const isFull = !pacing || modelLoad(estimate.mean, pacing.model) >= 0.75;
   const victimLoad = sum(victims, ({ mean }) => loadOf(mean, estimate.ceilings));
-  const holdsVictims = isFull && (victimIops < 0.6 * (pacing?.victimIops ?? 0) - STEADY_IOPS || victimLoad > 0.6);
-  if (
-    !pacing &&
-    (victimLoad > 0.5 || (hold.phase.kind === 'probe' && estimate.measured) || isSlowSpell(estimate, nowMs))
-  )
+  const holdsVictims = isFull && (isSlowed || victimLoad > 0.6);
+  if (!pacing && (victimLoad > 0.5 || (hold.phase.kind === 'probe' && estimate.measured) || isBehind(estimate, nowMs)))
     return control;
   if (pacing && holdsVictims && nowMs - pacing.sinceMs > 1000 * UNPAID_SECONDS)
     return { ...control, pacing: undefined, noPacingUntilMs: nowMs + REST_MS };
 
-  // With nobody pressing, the mix is that of the last queue. A drain is too short to change the model for.
-  const mix = loadOf(planned, budget.ceilings) >= 0.9 * budget.heat ? planned : (estimate.measured?.usage ?? planned);
-  const heat = hold.phase.kind === 'drain' ? hold.heat : budget.heat;
+  // The mix is slow to follow, and a drain is left to the brakes, where the kernel takes them.
+  const isTelling = hold.phase.kind === 'steady' && loadOf(planned, budget.ceilings) >= 0.9 * budget.heat;
+  const earlier = pacing?.mix ?? (isTelling ? planned : (estimate.measured?.usage ?? planned));
+  const mix = isTelling ? smoothUsage(earlier, planned, scene.seconds, MIX_SECONDS) : earlier;
+  const heat = hold.phase.kind === 'drain' && !users.some(scene.isRefused) ? hold.heat : budget.heat;
   const model = fitModel(scaleUsage(mix, heat / loadOf(mix, budget.ceilings)), budget.ceilings, pacing?.model);
   return {
     ...control,
     pacing: {
-      victimIops,
+      victimIops: pacing?.victimIops ?? new Map(victims.map((user) => [user.key, iopsOf(user)])),
       sinceMs: nowMs,
       ...pacing,
       model,
+      mix,
       wasInForce: scene.isPacingInForce && model === pacing?.model,
     },
   };
@@ -174,11 +198,12 @@ function pace(control: Control, hold: Hold, scene: Scene, budget: Budget, planne
 
 export function advanceControl(before: Control, scene: Scene): Control {
   const phase = scene.enforced ? before.hold?.phase : undefined;
-  const estimate = advanceEstimate(
-    before.estimate,
-    scene,
-    phase?.kind === 'probe' && phase.steps > 0 ? 'later probe' : phase?.kind,
-  );
+  const unbraked = scene.users
+    .filter(({ key }) => before.hold?.hogs.has(key))
+    .reduce((rest, { usage }) => combine(rest, usage, (all, part) => Math.max(0, all - part)), scene.usage);
+  const freeWaitMs = Math.max(0, ...[...(before.hold?.victims.values() ?? [])].map(({ waitMs }) => waitMs));
+  const kind = phase?.kind === 'probe' && phase.isSteep ? 'steep probe' : phase?.kind;
+  const estimate = noteBacklog(advanceEstimate(before.estimate, scene, { phase: kind, unbraked, freeWaitMs }), scene);
   const control = advancePhase(judge({ ...before, estimate }, scene), before, scene);
   const { hold } = control;
   if (!hold) return released(control);

@@ -1,7 +1,9 @@
 import { sufferers } from './contention.js';
 import type { Control } from './control.js';
-import { fallenFraction } from './estimate.js';
-import type { Contention } from './model.js';
+import { fallenFraction, isBehind } from './estimate.js';
+import { VICTIM_LOSS, type Contention } from './model.js';
+import { DEEP } from './queue.js';
+import { totalIops } from './rates.js';
 import type { Scene } from './scene.js';
 import { isDeep, type User } from './users.js';
 
@@ -12,13 +14,21 @@ export interface Episode {
   lastSeenMs: number;
   /** How long parties have suffered with no hog here to explain it. */
   unexplainedSeconds: number;
+  /** How long it has been slow with no more work than usual, as under a ceiling that another disk fills. */
+  slowedSeconds: number;
 }
 
-export const NO_EPISODE: Episode = { contention: undefined, lastSeenMs: -Infinity, unexplainedSeconds: 0 };
+export const NO_EPISODE: Episode = {
+  contention: undefined,
+  lastSeenMs: -Infinity,
+  unexplainedSeconds: 0,
+  slowedSeconds: 0,
+};
 
 /** It bridges the pauses of a hog that pulses. */
 const LINGER_MS = 12_000;
 const SLOW_SECONDS = 5;
+const SLOWED_RATIO = 1.6;
 
 const idsOf = (users: readonly User[]): string[] => [...new Set(users.map(({ party }) => party.id))];
 
@@ -40,7 +50,11 @@ export function advanceEpisode(before: Episode, control: Control, scene: Scene):
   const { nowMs, seconds, latencyMs } = scene;
   const seen = sight(control, scene);
   const suffering = scene.queued.length > 0 && !seen ? sufferers(scene) : [];
-  const isHelpless = nowMs < control.restUntilMs || scene.isSick || fallenFraction(control.estimate) > 0;
+  const isHelpless =
+    nowMs < control.restUntilMs ||
+    scene.isSick ||
+    fallenFraction(control.estimate) > 0 ||
+    isBehind(control.estimate, nowMs);
   const hasNoHog =
     control.verdict.hogs.length === 0 &&
     !scene.users.some((user) => isDeep(user) && !control.verdict.victims.includes(user));
@@ -50,10 +64,18 @@ export function advanceEpisode(before: Episode, control: Control, scene: Scene):
     Math.max(0, before.unexplainedSeconds + (isUnexplained ? seconds : -seconds)),
   );
 
+  const iops = totalIops(scene.usage);
+  const isSlowed =
+    !control.hold &&
+    scene.latencyMs >= SLOWED_RATIO * scene.unloadedMs &&
+    (iops * scene.excessMs) / 1000 >= VICTIM_LOSS &&
+    ((iops * scene.latencyMs) / 1000 < 2 * DEEP || isBehind(control.estimate, nowMs));
+  const slowedSeconds = isSlowed ? before.slowedSeconds + seconds : 0;
+
   const lingering = nowMs - before.lastSeenMs < LINGER_MS ? before.contention : undefined;
   const isSlow = isUnexplained && unexplainedSeconds >= SLOW_SECONDS;
   const now = seen ?? (isSlow ? { victims: idsOf(suffering), hogs: [], response: 'slow-disk' as const } : undefined);
-  if (!now) return { ...before, contention: lingering, unexplainedSeconds };
+  if (!now) return { ...before, contention: lingering, unexplainedSeconds, slowedSeconds };
   const contention = { ...now, latencyBeforeMs: lingering?.latencyBeforeMs ?? latencyMs };
-  return { contention, lastSeenMs: nowMs, unexplainedSeconds };
+  return { contention, lastSeenMs: nowMs, unexplainedSeconds, slowedSeconds };
 }

@@ -11,7 +11,7 @@ import {
   type Ceilings,
   type Lane,
 } from './ceilings.js';
-import { NEVER_IDLE, SMALL_REQUEST_BYTES } from './queue.js';
+import { DEEP, NEVER_IDLE, SMALL_REQUEST_BYTES } from './queue.js';
 import { blend, combine, requestBytes, scaleUsage, smoothUsage, sum, totalIops, type Measure } from './rates.js';
 import type { Scene } from './scene.js';
 import { isDeep } from './users.js';
@@ -36,6 +36,10 @@ export interface Estimate {
   /** The same over a few seconds, and the most of that in the last minutes. */
   sustained: IoUsage;
   best: IoUsage;
+  /** What it does for those who have no brake, while it keeps up, and its last spell of doing less. */
+  usual: IoUsage;
+  behindMs: number;
+  behindSinceMs: number;
   spell: Spell | undefined;
   /** The last measurement: its time, and what was delivered. `sinceMs` is when the disk last gave another figure. A rebuild's IO is nobody's own. */
   measured:
@@ -46,7 +50,6 @@ export interface Estimate {
         lane: Lane;
         measure: Measure;
         ceilings: Ceilings;
-        excessMs: number;
         isOwned: boolean;
       }
     | undefined;
@@ -58,9 +61,12 @@ export interface Estimate {
 
 /** A spell needs this long, and either this many requests or thrice the time. */
 const [SPELL_SECONDS, SPELL_REQUESTS] = [0.4, 50];
+/** With this many requests' time of queue, any disk does all that it can. */
+const LONG_QUEUE = 20;
 const SPELL_GAP_MS = 10_000;
-const SLOW_SPELL_MS = 11_000;
-const BEST_SECONDS = 300;
+export const SLOW_SPELL_MS = 11_000;
+const CATCHING_UP_MS = 2000;
+const [BEST_SECONDS, USUAL_SECONDS] = [300, 5];
 /** Two measurements within this factor agree. */
 export const AGREEMENT = 1.15;
 /** A rate may include burst credit, so only this part of it counts as proof of a ceiling. */
@@ -72,6 +78,9 @@ export const newEstimate = (ceilings: Ceilings): Estimate => ({
   mean: NO_USAGE,
   sustained: NO_USAGE,
   best: NO_USAGE,
+  usual: NO_USAGE,
+  behindMs: -Infinity,
+  behindSinceMs: -Infinity,
   spell: undefined,
   measured: undefined,
   fallenFrom: undefined,
@@ -82,7 +91,11 @@ export const newEstimate = (ceilings: Ceilings): Estimate => ({
 export function joinEstimates(estimates: readonly Estimate[]): Estimate {
   return estimates.reduce((a, b) => {
     const ceilings = guessCeilings({ read: a.ceilings.both, write: b.ceilings.both });
-    return { ...newEstimate(ceilings), known: [...new Set([...a.known, ...b.known])] };
+    return {
+      ...newEstimate(ceilings),
+      usual: addUsage(a.usual, b.usual),
+      known: [...new Set([...a.known, ...b.known])],
+    };
   });
 }
 
@@ -104,34 +117,55 @@ function pressedMeasure(usage: IoUsage, { ceilings, known }: Estimate): Measure 
 /** Where one direction waits while the other passes it, each has a ceiling of its own. */
 function queuedLane({ usage, excessBy }: Scene): Lane {
   const [longer, other] = excessBy.read > excessBy.write ? (['read', 'write'] as const) : (['write', 'read'] as const);
-  return usage[other].iops > 0 && excessBy[other] < excessBy[longer] / 4 ? longer : 'both';
+  const fillsQueue = (usage[longer].iops * excessBy[longer]) / 1000 >= DEEP;
+  return fillsQueue && usage[other].iops > 0 && excessBy[other] < excessBy[longer] / 4 ? longer : 'both';
 }
 
-function extendSpell({ spell: before, ceilings }: Estimate, { nowMs, seconds, usage }: Scene, lane: Lane): Spell {
+function extendSpell(
+  { spell: before, ceilings }: Estimate,
+  { nowMs, seconds, usage, excessMs }: Scene,
+  lane: Lane,
+): Spell {
+  // A queue that outlasts a window serves each kind of IO in lumps.
+  const isLumpy = before !== undefined && excessMs > 1000 * seconds && nowMs - before.lastMs < excessMs;
+  const isAsFast = (spell: Spell): boolean =>
+    seconds * totalIops(usage) < SPELL_REQUESTS / 2 ||
+    Math.abs(Math.log(loadOf(usage, ceilings) / loadOf(spell.usage, ceilings))) < 1.5 * Math.log(AGREEMENT);
   const goesOn =
     before &&
     (before.lane === lane || Math.min(usage.read.iops, usage.write.iops) < 2 / seconds) &&
     nowMs - before.lastMs < SPELL_GAP_MS &&
-    mixDistance(before.usage, usage, ceilings) < 1 / 3;
+    (isLumpy || (mixDistance(before.usage, usage, ceilings) < 1 / 3 && isAsFast(before)));
   const earlier = goesOn ? before : undefined;
   const total = (earlier?.seconds ?? 0) + seconds;
   const mean = blend(earlier?.usage ?? NO_USAGE, 1 - seconds / total, usage, seconds / total);
   return { seconds: total, usage: mean, lane, lastMs: nowMs, windows: (earlier?.windows ?? 0) + 1 };
 }
 
+/** What a hold does to a window. */
+export interface Braking {
+  phase: 'drain' | 'steady' | 'probe' | 'steep probe' | undefined;
+  /** The IO of those who have no brake, and how long a request waited before there were any. */
+  unbraked: IoUsage;
+  freeWaitMs: number;
+}
+
 /** A probe's queue is of our own making, so a rougher figure has to do. */
-export function advanceEstimate(
-  last: Estimate,
-  scene: Scene,
-  phase: 'drain' | 'steady' | 'probe' | 'later probe' | undefined,
-): Estimate {
-  const isProbing = phase === 'probe' || phase === 'later probe';
+export function advanceEstimate(last: Estimate, scene: Scene, { phase, unbraked, freeWaitMs }: Braking): Estimate {
+  const isProbing = phase === 'probe' || phase === 'steep probe';
   const { nowMs, seconds, usage } = scene;
   const mean = smoothUsage(last.mean, usage, seconds, 1);
   const sustained = smoothUsage(last.sustained, usage, seconds, 3);
   const best = combine(scaleUsage(last.best, Math.exp(-seconds / BEST_SECONDS)), sustained, Math.max);
-  const before = { ...last, mean, sustained, best };
+  const usual =
+    scene.queued.length > 0
+      ? combine(last.usual, smoothUsage(last.usual, unbraked, seconds, 6 * USUAL_SECONDS), Math.min)
+      : smoothUsage(last.usual, unbraked, seconds, last.usual === NO_USAGE ? 0 : USUAL_SECONDS);
+  const before = { ...last, mean, sustained, best, usual };
   if (!scene.stands) {
+    // A hog that has finished leaves a probe with what it has seen so far.
+    if (phase === 'steep probe' && before.spell && nowMs - before.spell.lastMs <= 1000 * seconds + 1)
+      return takeIn(before, before.spell, before.spell.usage, scene);
     const proven = scaleUsage(combine(mean, usage, Math.min), SUSTAINED);
     return phase === 'probe' ? before : { ...before, ceilings: raiseCeilings(before.ceilings, proven) };
   }
@@ -139,31 +173,40 @@ export function advanceEstimate(
   // Brakes that were set for a ceiling of both directions cannot keep a queue from the first ceiling of one.
   const isNewLane = lane !== 'both' && ioFraction(usage[lane], before.ceilings[lane]) === 0;
   const isFull = (isNewLane || isProbing) && scene.busyFraction >= NEVER_IDLE;
-  const unheld = unheldUsage(scene, before.ceilings) ?? (isFull ? usage : undefined);
+  const isOverloaded = scene.isBackedUp && scene.excessMs > LONG_QUEUE * scene.unloadedMs;
+  const unheld = unheldUsage(scene, before.ceilings) ?? (isFull || isOverloaded ? usage : undefined);
   // A window that began or ended without a queue has burst credit in it, or idle time.
-  if (!unheld || !scene.isQueuedThroughout || phase === 'drain') return before;
-  // Many disks do less with a shorter queue. That is the work of our own brakes, and says nothing new.
-  if (phase === 'steady' && !isFull && scene.excessMs < (before.measured?.excessMs ?? 0) / 2) return before;
+  if (phase === 'drain') return { ...before, spell: undefined };
+  if (!unheld) return before;
+  if (!scene.isQueuedThroughout) {
+    const spell = { seconds: 0, usage: scaleUsage(usage, SUSTAINED), lane, lastMs: nowMs, windows: 0 };
+    return phase === 'steep probe' && !before.spell ? { ...before, spell } : before;
+  }
+  // Many disks do less with a shorter queue. That is the work of our own brakes, and lowers no ceiling.
+  const isShort = phase !== undefined && !isOverloaded && scene.excessMs < freeWaitMs / 2;
+  if (isShort && !isProbing) return before;
 
   const spell = extendSpell(before, scene, lane);
-  const agrees =
-    Math.abs(Math.log(loadOf(spell.usage, before.measured?.ceilings ?? before.ceilings))) < Math.log(AGREEMENT);
   const isPrecise = isProbing || spell.seconds * totalIops(spell.usage) >= SPELL_REQUESTS;
   // One window is enough to show that a probe has found the same disk.
-  if (
-    isProbing &&
-    agrees &&
-    before.measured &&
-    spell.lane === before.measured.lane &&
-    before.ceilings === before.measured.ceilings
-  )
-    return { ...before, measured: { ...before.measured, atMs: nowMs } };
+  const isNoFaster = isShort && loadOf(spell.usage, before.measured?.ceilings ?? before.ceilings) < 1 && !isNewLane;
+  if (isProbing && before.measured && (isNoFaster || (agrees(before, spell) && spell.lane === before.measured.lane)))
+    return { ...before, ceilings: before.measured.ceilings, measured: { ...before.measured, atMs: nowMs } };
   if (spell.seconds < 0.9 * SPELL_SECONDS * (isPrecise ? 1 : 3) || spell.windows < 2 || totalIops(spell.usage) === 0)
     return { ...before, spell };
+  return takeIn(before, spell, unheld === usage ? spell.usage : unheld, scene);
+}
 
-  const measure = pressedMeasure(unheld === usage ? spell.usage : unheld, before);
+const agrees = ({ measured, ceilings }: Estimate, { usage }: Spell): boolean =>
+  Math.abs(Math.log(loadOf(usage, measured?.ceilings ?? ceilings))) < Math.log(AGREEMENT);
+
+/** `pressing` is the IO that waited in the spell's queue. */
+function takeIn(before: Estimate, spell: Spell, pressing: IoUsage, scene: Scene): Estimate {
+  const { nowMs } = scene;
+  const measure = pressedMeasure(pressing, before);
   const ceilings = measureCeiling(before.ceilings, spell.usage, spell.lane, measure);
-  const sinceMs = before.measured && agrees ? before.measured.sinceMs : nowMs;
+  const isSame = agrees(before, spell);
+  const sinceMs = before.measured && isSame ? before.measured.sinceMs : nowMs;
   const left = ceilings[spell.lane][measure] / (before.measured?.ceilings[spell.lane][measure] ?? Infinity);
   const hasFallen = before.known.includes(measure) && left > 0 && left < 1 / AGREEMENT;
   const owned = sum(scene.users, (user) => loadOf(user.usage, ceilings));
@@ -179,10 +222,9 @@ export function advanceEstimate(
       lane: spell.lane,
       measure,
       ceilings,
-      excessMs: scene.excessMs,
       isOwned: owned > 0.5,
     },
-    fallenFrom: hasFallen ? (before.fallenFrom ?? before.measured?.ceilings) : agrees ? before.fallenFrom : undefined,
+    fallenFrom: hasFallen ? (before.fallenFrom ?? before.measured?.ceilings) : isSame ? before.fallenFrom : undefined,
     known,
   };
 }
@@ -190,8 +232,22 @@ export function advanceEstimate(
 const ageMs = ({ measured }: Estimate, nowMs: number): number => nowMs - (measured?.sinceMs ?? -Infinity);
 
 /** When a disk has slowed down, it is likely to be itself again within seconds. */
-export const isSlowSpell = (estimate: Estimate, nowMs: number): boolean =>
+const isSlowSpell = (estimate: Estimate, nowMs: number): boolean =>
   fallenFraction(estimate) > 0 && ageMs(estimate, nowMs) < SLOW_SPELL_MS && estimate.ceilings !== estimate.fallenFrom;
+
+export const isDeepSpell = (estimate: Estimate, nowMs: number): boolean =>
+  isSlowSpell(estimate, nowMs) && fallenFraction(estimate) > 0.5;
+
+/** A disk that cannot do its usual work keeps everybody waiting, and they all catch up afterwards. None is a hog for that. */
+export function noteBacklog(estimate: Estimate, { nowMs, stands, usage }: Scene): Estimate {
+  const { usual, mean, ceilings } = estimate;
+  const delivered = Math.max(loadOf(mean, ceilings), loadOf(usage, ceilings));
+  const cannotKeepUp = stands && (loadOf(usual, ceilings) >= delivered / AGREEMENT || isSlowSpell(estimate, nowMs));
+  const behindSinceMs = isBehind(estimate, nowMs) ? estimate.behindSinceMs : nowMs;
+  return cannotKeepUp ? { ...estimate, behindMs: nowMs, behindSinceMs } : estimate;
+}
+
+export const isBehind = ({ behindMs }: Estimate, nowMs: number): boolean => nowMs - behindMs < CATCHING_UP_MS;
 
 /** Takes a disk that has just slowed down to be itself again. If it is not, the next queue says so. */
 export function recovered(estimate: Estimate, nowMs: number): Estimate {

@@ -1,4 +1,6 @@
 import { MIB } from '../lib/quantity.js';
+import { addUsage } from '../lib/usage.js';
+import { NO_USAGE } from '../measure/window.js';
 import {
   advanceWatch,
   alerted,
@@ -9,6 +11,7 @@ import {
   type Attention,
   type Watch,
 } from './attention.js';
+import { loadOf } from './ceilings.js';
 import { advanceControl, newControl, released, type Control } from './control.js';
 import { advanceEpisode, NO_EPISODE, type Episode } from './episode.js';
 import { joinEstimates, newEstimate, type Estimate } from './estimate.js';
@@ -17,7 +20,7 @@ import { advanceLearned, firstCeilings, type Learned } from './learned.js';
 import { advanceLedger, pruneLedger, type Ledger } from './ledger.js';
 import { advanceLoans, type Loans } from './lending.js';
 import { advanceMeter, sceneOf, type Meter } from './meter.js';
-import type { DiskFacts, Tick } from './model.js';
+import { VICTIM_LOSS, type DiskFacts, type Tick } from './model.js';
 import { brakeOrders, pacingOrder, type BrakeOrder, type PacingOrder } from './orders.js';
 import { SICK_MS } from './queue.js';
 import { totalIops } from './rates.js';
@@ -114,6 +117,15 @@ export class Governor {
     return isClose && !control?.hold && scene?.queued.length !== 0;
   }
 
+  /** Whether a hold knows all who matter on a disk. A newcomer would show in a queue, or as IO that is nobody's. */
+  isExplained(device: string): boolean {
+    const { control, scene } = this.groups.get(device) ?? {};
+    if (!control?.hold || !scene?.enforced || scene.stands) return false;
+    const { mean, ceilings } = control.estimate;
+    const owned = scene.users.reduce((total, user) => addUsage(total, user.mean), NO_USAGE);
+    return loadOf(mean, ceilings) - loadOf(owned, ceilings) < VICTIM_LOSS;
+  }
+
   /** The disks whose counters are to be read now. Those of a group come together. */
   dueDevices(nowMs: number): string[] {
     return [...this.groups].flatMap(([device, { dueMs }]) => (dueMs - nowMs < TICK_MS.measuring / 2 ? [device] : []));
@@ -188,10 +200,11 @@ export class Governor {
 
   private advanceGroup(group: Group, ticks: readonly Tick[]): void {
     const before = group.control;
+    const all = ticks.reduce((total, { disk }) => addUsage(total, disk.usage), NO_USAGE);
     const disks = ticks.flatMap((tick) => {
       const disk = this.disks.get(tick.device);
       if (!disk) return [];
-      const meter = advanceMeter(disk.meter, disk.learned.unloadedLatency, tick, before);
+      const meter = advanceMeter(disk.meter, disk.learned.unloadedLatency, tick, before, all);
       return [{ disk, meter }];
     });
     const meters = disks.map(({ meter }) => meter);
@@ -246,7 +259,7 @@ export class Governor {
         : {
             devices,
             control: newControl(joinEstimates(devices.flatMap((device) => this.estimateOf(device) ?? []))),
-            episode: { ...(known?.episode ?? NO_EPISODE), unexplainedSeconds: 0 },
+            episode: { ...(known?.episode ?? NO_EPISODE), unexplainedSeconds: 0, slowedSeconds: 0 },
             watch: known?.watch ?? CALM,
             dueMs: known?.dueMs ?? -Infinity,
             scene: undefined,

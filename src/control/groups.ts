@@ -54,7 +54,10 @@ export function groupsOf(disks: ReadonlyMap<string, { facts: DiskFacts }>, { cur
 }
 
 export function advanceJoins(before: Joins, groups: readonly Candidate[], nowMs: number): Joins {
-  const suspect = groups.find(({ episode, scene }) => episode.unexplainedSeconds >= SUSPECT_SECONDS && scene?.enforced);
+  const suspect = groups.find(
+    ({ episode, scene }) =>
+      Math.max(episode.unexplainedSeconds, episode.slowedSeconds / 1.5) >= SUSPECT_SECONDS && scene?.enforced,
+  );
   if (!suspect && before.current.length === 0) return before;
   const stillValid = (times: ReadonlyMap<string, number>): Map<string, number> =>
     new Map([...times].filter(([, ms]) => nowMs < ms));
@@ -62,14 +65,14 @@ export function advanceJoins(before: Joins, groups: readonly Candidate[], nowMs:
 
   let current = before.current.flatMap((join): Join[] => {
     const key = join.devices.join();
-    const { hold, restUntilMs = 0 } = groups.find(({ devices }) => devices.join() === key)?.control ?? {};
+    const { control, scene } = groups.find(({ devices }) => devices.join() === key) ?? {};
+    const { hold, restUntilMs = 0 } = control ?? {};
     const hasFailed = nowMs < restUntilMs || (!join.isProven && nowMs - join.sinceMs >= TRIAL_MS);
     if (hasFailed) barredUntilMs.set(key, nowMs + BARRED_MS);
     if (hasFailed || nowMs - join.sinceMs >= PROVEN_MS) return [];
-    const pays = hold !== undefined && hold.phase.kind !== 'drain' && hold.unpaidSeconds === 0;
+    const pays = scene?.users.some(({ key, meanWaitMs }) => meanWaitMs < (hold?.victims.get(key)?.waitMs ?? 0) / 2);
     if (join.isProven || (!pays && join.paidSinceMs === undefined)) return [join];
-    if (!hold || hold.unpaidSeconds > 0 || join.paidSinceMs === undefined)
-      return [{ ...join, paidSinceMs: pays ? nowMs : undefined }];
+    if (!pays || join.paidSinceMs === undefined) return [{ ...join, paidSinceMs: pays ? nowMs : undefined }];
     if (nowMs - join.paidSinceMs < PAID_MS) return [join];
     paidUntilMs.set(key, nowMs + (join.isSecondTrial ? PROVEN_MS : 0) + TRIAL_MS);
     return join.isSecondTrial ? [{ ...join, isProven: true }] : [];
@@ -79,7 +82,9 @@ export function advanceJoins(before: Joins, groups: readonly Candidate[], nowMs:
     scene !== undefined &&
     scene.enforced &&
     nowMs - scene.nowMs < 2000 &&
-    (scene.queued.length > 0 || control.hold !== undefined);
+    (scene.stands ||
+      control.hold !== undefined ||
+      (scene.queued.length > 0 && suspect?.episode.unexplainedSeconds !== 0));
   const partners = groups.filter((group) => suspect && group !== suspect && isFull(group));
   const devices = [suspect, ...partners].flatMap((group) => group?.devices ?? []).sort();
   if (partners.length > 0 && !barredUntilMs.has(devices.join())) {

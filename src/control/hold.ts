@@ -1,5 +1,5 @@
 import type { IoUsage } from '../lib/usage.js';
-import { loadOf, type Ceilings, type Lane } from './ceilings.js';
+import { loadOf, type Ceiling, type Ceilings } from './ceilings.js';
 import { flushSeconds, missesGoal, type Roles, type Verdict } from './contention.js';
 import type { Estimate } from './estimate.js';
 import { VICTIM_LOSS } from './model.js';
@@ -25,12 +25,19 @@ export interface Victim {
   delivered: IoUsage | undefined;
 }
 
+/** All ceilings but those that are `spared` have counted `gain` times for `seconds`. */
+export interface Probe {
+  spared: readonly Ceiling[];
+  gain: number;
+  seconds: number;
+  /** The work that the disk has done beyond its ceilings, and whether that is more than its burst credit. */
+  surplusSeconds: number;
+  isSteep: boolean;
+}
+
 export type Phase =
   /** The hogs get little, so that the queue goes and the disk regains its burst credit. */
-  | { kind: 'drain'; untilMs: number }
-  | { kind: 'steady' }
-  /** After `steps`, the ceilings of `lane` count `gain` times. The disk has delivered `loadSeconds` in `seconds` of that. */
-  | { kind: 'probe'; lane: Lane; gain: number; steps: number; seconds: number; loadSeconds: number };
+  { kind: 'drain'; untilMs: number } | { kind: 'steady' } | ({ kind: 'probe' } & Probe);
 
 export interface Hold {
   /** Both by the user's key. */
@@ -41,9 +48,9 @@ export interface Hold {
   phase: Phase;
   lastNeededMs: number;
   /** `tried` is the kind of IO that the last one was made with, at the ceiling of that time. */
-  probes: { count: number; lastMs: number; misleading: number; tried?: IoUsage };
-  /** The disk's excess latency while the brakes are steady. */
-  usualExcessMs: number;
+  probes: { count: number; lastMs: number; creditSeconds: number; tried?: IoUsage };
+  /** How the disk looks while steady brakes are pressed. */
+  usual: { excessMs: number; busyFraction: number };
   /** How long victims have gone on losing time, and how long none of them has gained. */
   delayedSeconds: number;
   unpaidSeconds: number;
@@ -58,6 +65,8 @@ const CATCHING_UP_SECONDS = 2;
 const FLUSHING_MS = 300;
 /** A hog stays under its brake for this long after it last met it. */
 const OFFENDER_MS = 60_000;
+/** Until a probe shows more, a disk is taken to save up a little over a tenth of a second of work. */
+const FIRST_CREDIT_SECONDS = 0.15;
 export const UNPAID_SECONDS = 3;
 
 /** With a third of the disk to spare, a queue goes in three times its length. */
@@ -101,8 +110,8 @@ export function admit(before: Hold | undefined, verdict: Verdict, scene: Scene, 
     victims.delete(key);
     hogs.set(key, { lastHeldMs: nowMs, free: inQueue });
   }
-  const probes = { count: 0, lastMs: nowMs, misleading: 0 };
-  const fresh = { heat: TOP_HEAT, phase: { kind: 'steady' as const }, probes, usualExcessMs: 0 };
+  const probes = { count: 0, lastMs: nowMs, creditSeconds: FIRST_CREDIT_SECONDS };
+  const fresh = { heat: TOP_HEAT, phase: { kind: 'steady' as const }, probes, usual: { excessMs: 0, busyFraction: 0 } };
   // Brakes come too late for a hog that takes the place of one that is gone.
   const delayedSeconds =
     (before?.delayedSeconds ?? -CATCHING_UP_SECONDS) +
@@ -110,7 +119,17 @@ export function admit(before: Hold | undefined, verdict: Verdict, scene: Scene, 
       ? UNPAID_SECONDS + CATCHING_UP_SECONDS
       : 0);
   const hold = { ...fresh, unpaidSeconds: 0, ...before, hogs, victims, lastNeededMs: nowMs, delayedSeconds };
-  return added.length > 0 && stands ? { ...hold, phase: drain(scene) } : hold;
+  return added.length > 0 && stands && hold.phase.kind !== 'probe' ? restart(hold, scene) : hold;
+}
+
+/** For a queue that the brakes were not set for. What the victims wait in it is what the next brakes have to better. */
+export function restart(hold: Hold, scene: Scene): Hold {
+  const victims = new Map(hold.victims);
+  for (const { key, waitMs } of scene.users) {
+    const was = victims.get(key);
+    if (was && waitMs > was.waitMs) victims.set(key, { ...was, waitMs, delivered: scene.usage });
+  }
+  return { ...hold, victims, unpaidSeconds: 0, phase: drain(scene) };
 }
 
 /** Drops the victims that would lose little, and the hogs that have long been good. Without both, the hold ends. */
@@ -135,21 +154,22 @@ export function prune(hold: Hold, scene: Scene, ceilings: Ceilings, isPacingFull
 }
 
 /** A brake must pay: victims that still wait cool the disk, and a hold that helps none of them runs up a debt. */
-export function weigh(hold: Hold, scene: Scene, { ceilings, mean }: Estimate): Hold {
+export function weigh(hold: Hold, scene: Scene, { ceilings, mean }: Estimate, isPressed: boolean): Hold {
   const { seconds, users } = scene;
   const victims = users.filter(({ key }) => hold.victims.has(key));
   const hogs = users.filter(({ key }) => hold.hogs.has(key));
   const hasGained = (user: User): boolean => {
     const { waitMs = 0, iops = 0, wasDeep = false } = hold.victims.get(user.key) ?? {};
-    return user.waitMs < 0.75 * waitMs || (wasDeep && totalIops(user.mean) > 1.1 * iops + 1);
+    return user.meanWaitMs < 0.75 * waitMs || (wasDeep && totalIops(user.mean) > 1.1 * iops + 1);
   };
   // A brake cannot take back the writes that the disk already has.
   const isFlushing =
     scene.stands && scene.excessMs > FLUSHING_MS && hogs.some(({ unwrittenBytes = 0 }) => unwrittenBytes > 0);
   if (isFlushing) return hold;
 
-  // A victim that fills the disk by itself waits in its own queue, however cool the hogs run.
-  const light = victims.filter((user) => !isDeep(user) || loadOf(user.mean, ceilings) < 1 / 3);
+  // A victim that takes all of its share waits in its own queue, however cool the hogs run.
+  const share = 0.9 / Math.max(3, hogs.length + 1);
+  const light = victims.filter((user) => !isDeep(user) || loadOf(user.mean, ceilings) < share);
   const isGoalMissed = victims.some((user) => missesGoal(user, scene));
   const isLosing = isGoalMissed || light.some(({ waiting }) => waiting >= 2 * VICTIM_LOSS);
   const isDelayed = isLosing || light.some(({ waitMs }) => waitMs >= scene.unloadedMs);
@@ -161,7 +181,6 @@ export function weigh(hold: Hold, scene: Scene, { ceilings, mean }: Estimate): H
 
   const hasWriteback = hogs.some(({ unwrittenBytes }) => unwrittenBytes !== undefined);
   const least = LEAST_USE[isGoalMissed ? 'goal' : hasWriteback ? 'writeback' : 'usual'];
-  const isPressed = hogs.some(scene.isHeld);
   const spare = Math.max(loadOf(mean, ceilings), loadOf(scene.usage, ceilings) - 0.1) - least;
   const cooling =
     isPressed && (spare < 0 || (isLosing && delayedSeconds >= 1))
@@ -171,7 +190,10 @@ export function weigh(hold: Hold, scene: Scene, { ceilings, mean }: Estimate): H
   return {
     ...hold,
     heat: Math.min(TOP_HEAT, Math.max(least - COOLING_PER_SECOND, hold.heat - cooling * seconds)),
-    usualExcessMs: smooth(hold.usualExcessMs, scene.excessMs, seconds, 1),
+    usual: {
+      excessMs: smooth(hold.usual.excessMs, scene.excessMs, isPressed ? seconds : 0, 1),
+      busyFraction: smooth(hold.usual.busyFraction, scene.busyFraction, isPressed ? seconds : 0, 1),
+    },
     delayedSeconds: Math.min(UNPAID_SECONDS, delayedSeconds),
     unpaidSeconds: Math.max(0, hold.unpaidSeconds + (isPaid ? -seconds / 2 : seconds)),
   };

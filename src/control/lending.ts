@@ -1,5 +1,5 @@
 import { capUsage } from '../lib/usage.js';
-import type { Tick } from './model.js';
+import { SLICE_SECONDS, type Tick } from './model.js';
 
 /*
  * The default root-disk cap is where a pod starts. One that meets it gets the whole disk, where only a brake holds it,
@@ -9,8 +9,6 @@ import type { Tick } from './model.js';
 /** By party ID, when each loan ends. */
 export type Loans = ReadonlyMap<string, number>;
 
-/** io.max lets a tenth of a second's worth through at once. A pod that does that much in a window may have waited. */
-export const SLICE_SECONDS = 0.1;
 const LOAN_MS = 15_000;
 
 export function advanceLoans(before: Loans, { nowMs, disk, activity, parties, facts }: Tick): Loans {
@@ -19,6 +17,7 @@ export function advanceLoans(before: Loans, { nowMs, disk, activity, parties, fa
   );
   for (const [id, { usage }] of facts.enforced ? (activity ?? []) : []) {
     const cap = parties.get(id)?.lendableCap;
+    // A pod that does one slice's worth in a window may have waited.
     if (cap && capUsage(usage, cap) * Math.min(1, disk.seconds) >= SLICE_SECONDS) loans.set(id, nowMs + LOAN_MS);
   }
   return loans;

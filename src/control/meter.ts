@@ -4,7 +4,7 @@ import type { Tick } from './model.js';
 import { blend, DIRECTIONS, sum, totalIops, type Direction } from './rates.js';
 import type { Scene } from './scene.js';
 import { advanceUsers, keyOf, MEMORY_SECONDS, type User } from './users.js';
-import { capUsage } from '../lib/usage.js';
+import { capUsage, type IoUsage } from '../lib/usage.js';
 import { NO_USAGE } from '../measure/window.js';
 import type { Control } from './control.js';
 import { modelLoad } from './pacing.js';
@@ -40,18 +40,27 @@ function advanceJournal(before: Meter['journal'] | undefined, { disk, activity }
   };
 }
 
-export function advanceMeter(before: Meter | undefined, known: UnloadedLatency, tick: Tick, control: Control): Meter {
+/** `all` is the IO of every disk under the same ceiling. */
+export function advanceMeter(
+  before: Meter | undefined,
+  known: UnloadedLatency,
+  tick: Tick,
+  control: Control,
+  all: IoUsage,
+): Meter {
   const { ceilings } = control.estimate;
-  const unloaded = learnLatency(known, tick);
+  // A disk that looks quiet may wait for another one.
+  const isAlone = totalIops(all) < 2 * totalIops(tick.disk.usage) + 1 || known.read === undefined;
+  const unloaded = isAlone ? learnLatency(known, tick) : known;
   function isFree(id: string): boolean {
     const [limit, usage] = [tick.parties.get(id)?.limit, tick.activity?.get(id)?.usage];
-    const isAtLimit = limit !== undefined && usage !== undefined && capUsage(usage, limit) >= HELD_FRACTION;
-    return !control.brakes.has(keyOf(tick.device, id)) && !isAtLimit;
+    const meetsLimit = limit !== undefined && usage !== undefined && capUsage(usage, limit) >= HELD_FRACTION;
+    return !control.brakes.has(keyOf(tick.device, id)) && !meetsLimit;
   }
   const journal = advanceJournal(before?.journal, tick);
   const writesPerCommit = 1 + Math.min(MOST_JOURNAL_WRITES, Math.max(0, journal.unowned) / Math.max(1, journal.synced));
-  const queue = { ...readQueue(unloaded, tick, transferSpeed(ceilings, tick), isFree), writesPerCommit };
-  const users = advanceUsers(before?.users ?? [], tick, queue, (usage) => loadOf(usage, ceilings));
+  const queue = readQueue(unloaded, tick, { bytesPerSecond: transferSpeed(ceilings, tick), writesPerCommit, isFree });
+  const users = advanceUsers(before?.users ?? [], tick, queue, (usage) => loadOf(usage, ceilings), all);
   const isQueuedThroughout =
     before !== undefined &&
     before.queue.queued.length > 0 &&
@@ -112,6 +121,7 @@ export function sceneOf(meters: readonly [Meter, ...Meter[]], { brakes, pacing }
     canPace: meters.length === 1 && tick.facts.canPace && tick.costState !== 'failed',
     isPacingInForce,
     patience,
+    resizable: tick.facts.resizable,
     splitBytes: Math.max(...meters.map((each) => each.tick.facts.splitBytes)),
   };
 }

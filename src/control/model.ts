@@ -40,6 +40,8 @@ export interface DiskFacts {
   /** The first guess at its ceilings and its latency: from the config, a calibration or its kind. */
   guess: IoUsage;
   guessedLatencyMs: number;
+  /** A volume can be made faster at any time. A physical disk only recovers. */
+  resizable: boolean;
   /** A larger request may be split in the block layer. */
   splitBytes: number;
   /** False when brakes are only worked out, and not applied. */
@@ -180,3 +182,6 @@ export const NO_LOST_TIME: Readonly<Omit<LostTime, 'id'>> = {
 
 /** A party that loses this part of its time to others is a victim. */
 export const VICTIM_LOSS = 0.05;
+
+/** io.max releases this much of a second's allowance at once. */
+export const SLICE_SECONDS = 0.1;

@@ -1,65 +1,80 @@
-import { fullLanes, loadOf, mixDistance } from './ceilings.js';
+import { NO_USAGE } from '../measure/window.js';
+import { loadOf, mixDistance, nearestCeiling } from './ceilings.js';
 import { AGREEMENT, type Estimate } from './estimate.js';
-import { drain, TOP_HEAT, type Hold } from './hold.js';
-import { NEVER_IDLE } from './queue.js';
-import { scaleUsage } from './rates.js';
+import { drain, TOP_HEAT, type Hold, type Probe } from './hold.js';
+import { BUSY_FRACTION, DEEP, NEVER_IDLE } from './queue.js';
+import { scaleUsage, totalIops } from './rates.js';
 import type { Scene } from './scene.js';
 
-/* A brake hides what the disk could do. So from time to time the hogs get more, until a queue shows. */
+/*
+ * A brake hides what the disk could do. So from time to time the hogs get more, until a queue shows. Burst credit lets
+ * any disk exceed its ceiling for a while, so the brakes rise gently until it has done more than credit can explain.
+ */
 
-/** The first step must outlast a tenth of a second of burst credit. The later ones double the brakes thrice a second. */
-const FIRST = { gain: 1.25, seconds: 0.75 };
-const LATER = { gain: 1.5, seconds: 0.15 };
+const FIRST_GAIN = 1.25;
+const GENTLE = { factor: 1.12, seconds: 0.75 };
+const STEEP = { factor: 1.5, seconds: 0.15 };
 /** An estimate is tried again after this part of its age, within these bounds. */
-const GAP = { ageFraction: 0.4, leastMs: 2000, mostMs: 9000 };
-/** A probe is this much rarer where it costs the victims more, and twice more after burst credit has fooled one. */
-const RARER = 3;
-const MOST_MISLEADING = 2;
+const GAP = { ageFraction: 0.55, leastMs: 2000, mostMs: 10_000 };
+/** Probes are this much rarer where they can find little, and beside writeback, where they cost the victims more. */
+const RARER = 2.5;
+const MOST_CREDIT_SECONDS = 1.2;
+/** With this much more gain than load, something else holds the hogs back. */
+const IDLE_GAIN = 3;
 const WARMING = 0.04;
 
-/** Under io.cost, and beside writeback, a probe `isCostly`. */
-export function isProbeDue(
-  { probes }: Hold,
-  estimate: Estimate,
-  { nowMs, patience }: Scene,
-  isCostly: boolean,
-): boolean {
+/** A physical disk cannot be resized, and one that is busy with one request after another has no speed to hide. */
+function mayBeFaster({ usual }: Hold, { resizable, usage, latencyMs }: Scene): boolean {
+  return resizable && (usual.busyFraction < BUSY_FRACTION || (totalIops(usage) * latencyMs) / 1000 >= DEEP);
+}
+
+export function isProbeDue(hold: Hold, estimate: Estimate, scene: Scene): boolean {
+  const [{ probes, hogs }, { nowMs, patience, users }] = [hold, scene];
   const { measured, mean, ceilings } = estimate;
   if (!measured) return true;
   const mayRecover = estimate.fallenFrom !== undefined && nowMs - measured.sinceMs < 2 * GAP.mostMs;
-  const sinceMs =
-    (nowMs - Math.max(probes.lastMs, measured.atMs)) / (mayRecover ? 1 : patience * RARER ** probes.misleading);
+  const sinceMs = (nowMs - Math.max(probes.lastMs, measured.atMs)) / (mayRecover ? 1 : patience);
   // A figure says little once the disk has done more, or about another kind of IO.
   const tried = (probes.lastMs > measured.atMs && probes.tried) || measured.usage;
   if (loadOf(tried, ceilings) < 1 / AGREEMENT || mixDistance(mean, tried, ceilings) > 0.5)
     return sinceMs >= GAP.leastMs;
-  const gapMs = Math.min(GAP.mostMs, Math.max(GAP.leastMs, GAP.ageFraction * (nowMs - measured.sinceMs)));
-  return sinceMs >= gapMs * (isCostly && !mayRecover ? RARER : 1);
+  const hasWriteback = users.some(({ key, unwrittenBytes }) => hogs.has(key) && unwrittenBytes !== undefined);
+  const gapMs = Math.max(GAP.leastMs, GAP.ageFraction * (nowMs - measured.sinceMs));
+  if (mayRecover) return sinceMs >= GAP.leastMs;
+  if (!mayBeFaster(hold, scene)) return sinceMs >= RARER * Math.min(GAP.mostMs, gapMs);
+  return sinceMs >= Math.min(GAP.mostMs * (hasWriteback ? RARER : 1), gapMs);
 }
 
-export function startProbe(hold: Hold, { mean, ceilings }: Estimate): Hold {
-  const lanes = fullLanes(mean, ceilings);
-  const lane = lanes[hold.probes.count % lanes.length] ?? 'both';
+/** Hogs that meet different ceilings take turns, since the first queue ends a probe. */
+export function startProbe(hold: Hold, { mean, ceilings, measured }: Estimate, scene: Scene): Hold {
+  const held = scene.users.filter((user) => hold.hogs.has(user.key) && scene.isHeld(user));
+  const met = held.map(({ mix }) => nearestCeiling(mix, ceilings));
+  const turns = [...new Map(met.map((ceiling) => [ceiling.lane + ceiling.measure, ceiling])).values()];
+  const turn = turns[hold.probes.count % turns.length];
+  // A direction's own ceiling is no use to raise without the one above it.
+  const spared = turns.filter((each) => each !== turn && (each.lane !== 'both' || each.measure !== turn?.measure));
   const probes = { ...hold.probes, tried: scaleUsage(mean, 1 / (loadOf(mean, ceilings) || 1)) };
-  return { ...hold, probes, phase: { kind: 'probe', lane, gain: FIRST.gain, steps: 0, seconds: 0, loadSeconds: 0 } };
+  const phase = { spared, gain: FIRST_GAIN, seconds: 0, surplusSeconds: 0, isSteep: measured === undefined };
+  return { ...hold, probes, phase: { kind: 'probe', ...phase } };
 }
 
-function endProbe(hold: Hold, scene: Scene, wasMisled: boolean): Hold {
-  const misleading = wasMisled ? MOST_MISLEADING : Math.max(0, hold.probes.misleading - 1);
-  const heat = hold.delayedSeconds <= 0 ? Math.min(TOP_HEAT, hold.heat + WARMING) : hold.heat;
+function endProbe(hold: Hold, scene: Scene, creditSeconds = hold.probes.creditSeconds): Hold {
   return {
     ...hold,
-    heat,
+    heat: hold.delayedSeconds <= 0 ? Math.min(TOP_HEAT, hold.heat + WARMING) : hold.heat,
     // A queue that is still growing is about twice as long at the end of a window as on average.
     phase: drain({ ...scene, excessMs: 2 * scene.excessMs }),
-    probes: { ...hold.probes, count: hold.probes.count + 1, lastMs: scene.nowMs, misleading },
+    probes: { ...hold.probes, count: hold.probes.count + 1, lastMs: scene.nowMs, creditSeconds },
   };
 }
 
-/**
- * The first step ends at the first sign of a queue. Once it has passed, the steps go on until a queue measures the disk.
- * Only time in which the brakes are pressed counts, so a probe waits for a hog that rests.
- */
+/** Larger bursts take longer by themselves. Only a queue also keeps the disk busy for longer than their size explains. */
+function showsQueue({ usual }: Hold, { gain }: Probe, { excessMs, unloadedMs, busyFraction }: Scene): boolean {
+  const isBusier = busyFraction >= Math.min(BUSY_FRACTION, gain * usual.busyFraction + 0.12);
+  return isBusier && excessMs > 1.5 * usual.excessMs + unloadedMs;
+}
+
+/** Only time in which the brakes are pressed counts, so a probe waits for a hog that rests. */
 export function advanceProbe(
   hold: Hold,
   { measured, ceilings }: Estimate,
@@ -67,27 +82,32 @@ export function advanceProbe(
   isPressed: boolean,
   isInForce: boolean,
 ): Hold {
-  const { phase } = hold;
+  const { phase, probes } = hold;
   if (phase.kind !== 'probe') return hold;
-  const isFirst = phase.steps === 0 && measured !== undefined;
-  if (measured?.atMs === scene.nowMs) return endProbe(hold, scene, !isFirst && measured.sinceMs < scene.nowMs);
-  if (isFirst && scene.excessMs > LATER.gain * hold.usualExcessMs + 2 * scene.unloadedMs)
-    return endProbe(hold, scene, false);
+  if (measured?.atMs === scene.nowMs) {
+    const wasCredit = phase.isSteep && measured.sinceMs < scene.nowMs;
+    return endProbe(hold, scene, wasCredit ? Math.min(MOST_CREDIT_SECONDS, 3 * phase.surplusSeconds) : undefined);
+  }
+  if (!phase.isSteep && showsQueue(hold, phase, scene)) return endProbe(hold, scene);
 
   const load = loadOf(scene.usage, ceilings);
-  const isFull = scene.stands && scene.busyFraction >= NEVER_IDLE;
+  const going = (change: Partial<Probe>): Hold => ({ ...hold, phase: { ...phase, ...change } });
   // The queue has to stand until it is measured, but need not grow.
-  if (isFull && !isFirst)
-    return { ...hold, phase: { ...phase, gain: Math.min(phase.gain, Math.max(1, load) / TOP_HEAT) } };
-  if (!isInForce || (!isPressed && !scene.stands)) return hold;
+  if (phase.isSteep && scene.stands && scene.busyFraction >= NEVER_IDLE)
+    return going({ gain: Math.min(phase.gain, Math.max(1, load) / TOP_HEAT) });
+  const surplusSeconds = Math.max(0, phase.surplusSeconds + scene.seconds * (load - 1));
+  if (!isInForce || (!isPressed && !scene.stands)) return going({ surplusSeconds });
 
-  const [seconds, loadSeconds] = [phase.seconds + scene.seconds, phase.loadSeconds + scene.seconds * load];
-  const isStuck = scene.stands && seconds >= FIRST.seconds / 2 && loadSeconds / seconds < Math.sqrt(AGREEMENT);
-  if (isFirst && isStuck) return endProbe(hold, scene, false);
-  const neededSeconds = isFirst ? FIRST.seconds : LATER.seconds * (scene.queued.length > 0 ? 2 : 1);
-  if (seconds < neededSeconds) return { ...hold, phase: { ...phase, seconds, loadSeconds } };
-  return {
-    ...hold,
-    phase: { ...phase, gain: phase.gain * LATER.gain, steps: phase.steps + 1, seconds: 0, loadSeconds: 0 },
-  };
+  const seconds = phase.seconds + scene.seconds;
+  const isStuck = !phase.isSteep && scene.stands && seconds >= GENTLE.seconds / 2 && surplusSeconds < seconds / 20;
+  if (isStuck) return endProbe(hold, scene);
+  if (phase.gain > IDLE_GAIN * Math.max(1, load))
+    return endProbe({ ...hold, probes: { ...probes, tried: NO_USAGE } }, scene);
+  const isSteep = phase.isSteep || (surplusSeconds > probes.creditSeconds && seconds >= GENTLE.seconds / 2);
+  const step = isSteep ? STEEP : GENTLE;
+  // Where a probe gets nowhere, the ceilings that it spares are in its way.
+  const spared = surplusSeconds > probes.creditSeconds / 3 ? phase.spared : [];
+  return seconds < step.seconds * (isSteep && scene.queued.length > 0 ? 2 : 1)
+    ? going({ seconds, surplusSeconds, isSteep })
+    : going({ gain: phase.gain * step.factor, seconds: 0, surplusSeconds, isSteep, spared });
 }

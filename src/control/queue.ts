@@ -26,7 +26,8 @@ export interface Queue {
 /** A disk's latency varies by itself, and with a busy CPU, but seldom threefold. */
 export const QUEUED_RATIO = 3;
 /** Before Linux 6.10 the kernel undercounts busy time, and most when requests are few and slow. */
-const [BUSY_FRACTION, LONG_QUEUE_MS, LONG_QUEUE_BUSY_FRACTION] = [0.85, 50, 0.6];
+export const BUSY_FRACTION = 0.85;
+const [LONG_QUEUE_MS, LONG_QUEUE_BUSY_FRACTION] = [50, 0.6];
 /** Even bursts from behind a brake leave the disk idle for more than this. */
 export const NEVER_IDLE = 0.98;
 /** A party, or a busy disk, with fewer requests in flight makes them one at a time. */
@@ -75,12 +76,17 @@ function hiddenWaitMs({ activity, disk }: Tick, isFree: (id: string) => boolean)
   return stalled.length >= 2 ? Math.max(...waits) : 0;
 }
 
-/** `bytesPerSecond` prices large requests. `isFree` says whether no line of ours can be what a party waits for. */
+interface Known extends Pick<Queue, 'writesPerCommit'> {
+  /** It prices large requests. */
+  bytesPerSecond: number;
+  /** Whether no line of ours can be what a party waits for. */
+  isFree: (id: string) => boolean;
+}
+
 export function readQueue(
   known: UnloadedLatency,
   tick: Tick,
-  bytesPerSecond: number,
-  isFree: (id: string) => boolean,
+  { bytesPerSecond, writesPerCommit, isFree }: Known,
 ): Queue {
   const { disk, facts } = tick;
   // A write cache makes writes fast, so they are no guide to reads.
@@ -108,5 +114,5 @@ export function readQueue(
   const isDiscarding = (disk.discards.iops * (disk.discardLatencyMs ?? 0)) / 1000 >= 0.5;
   const isAlone = Math.max(disk.queueDepth, disk.inFlight) < DEEP * disk.busyFraction && hiddenMs === 0;
   const isSick = queued.length > 0 && (isDiscarding || (isAlone && isSickAt(longestMs, unloadedMs)));
-  return { unloadedMs, excessMs, writesPerCommit: 1, queued, stands: queued.length > 0 && isBusy && !isSick, isSick };
+  return { unloadedMs, excessMs, writesPerCommit, queued, stands: queued.length > 0 && isBusy && !isSick, isSick };
 }

@@ -28,6 +28,7 @@ export interface Scene {
   enforced: boolean;
   canPace: boolean;
   isPacingInForce: boolean;
+  resizable: boolean;
   splitBytes: number;
   /** 1, or more on a node with so many busy disks that each is looked at less often. */
   patience: number;

@@ -40,6 +40,7 @@ export interface User {
   lastBusyMs: number;
   /** How much longer than alone each of its requests took, and the part of this window that it lost to that. */
   waitMs: number;
+  meanWaitMs: number;
   waiting: number;
   /** That part, less what it lost in its own queue: over a second or two, and over `MEMORY_SECONDS`. */
   losing: number;
@@ -51,16 +52,18 @@ export const MEMORY_SECONDS = 10;
 const BUFFERED_BYTES = 4 * MIB;
 const MIX_SECONDS = 2;
 const FORGET_MS = 60_000;
-/** A party is active while it makes a request every other second, and has made one just now. */
-const [ACTIVE_PACE, ACTIVE_MS] = [0.5, 3000];
+/** A party is active while it makes a request every few seconds, and the next is not overdue. */
+const [ACTIVE_PACE, ACTIVE_MS] = [0.15, 3000];
 /** A party that makes this many requests a second is at work all the time. */
 export const STEADY_IOPS = 10;
+/** A party that only catches up on its usual work seldom has this many requests in flight for long. */
+export const HOG_DEPTH = 7;
 const IDLE: PartyWindow = { usage: NO_USAGE };
 
 export const keyOf = (device: string, id: string): string => `${device} ${id}`;
 export const isDeep = ({ depth }: User): boolean => depth >= DEEP;
 export const isActive = ({ pace, lastBusyMs }: User, nowMs: number): boolean =>
-  pace >= ACTIVE_PACE && nowMs - lastBusyMs < ACTIVE_MS;
+  pace >= ACTIVE_PACE && nowMs - lastBusyMs < Math.max(ACTIVE_MS, 1500 / pace);
 
 /** It gets all that its own limit, or another tool's, allows. */
 export const isAtLimit = ({ party: { limit }, mean }: User): boolean =>
@@ -77,6 +80,7 @@ function newUser(device: string, party: Party, { usage }: PartyWindow): User {
     freeSeconds: 2,
     pace: 0,
     waitMs: 0,
+    meanWaitMs: 0,
     waiting: 0,
     losing: 0,
     lost: 0,
@@ -105,7 +109,9 @@ function waitingOf(before: User, { usage, stalledFraction }: PartyWindow, { disk
   if (iops === 0) return mayBeStuck ? Math.min(1, (before.pace * longestMs) / 1000) : 0;
   const waitedMs =
     usage.read.iops * queue.excessMs.read + usage.write.iops * queue.writesPerCommit * queue.excessMs.write;
-  const little = disk.busyFraction * Math.min(1, waitedMs / 1000);
+  // The mean wait is that of whoever makes most of the requests. The others meet a queue only while there is one.
+  const met = Math.max(disk.busyFraction, Math.min(1, iops / totalIops(disk.usage)));
+  const little = Math.min(disk.busyFraction, (met * waitedMs) / 1000);
   const alone = (iops * queue.unloadedMs) / 1000;
   // Pressure misses asynchronous requests, waits for the journal, and requests that overlap.
   const isExact =
@@ -206,12 +212,13 @@ function waitPerRequestMs(usage: IoUsage, { excessMs, stands }: Queue, waiting: 
   return stands && waiting > 0.8 ? meanMs : (1000 * waiting) / totalIops(usage);
 }
 
-/** The users after one more window. `loadOf` gives the part of the disk that some IO takes. */
+/** The users after one more window. `loadOf` gives the part of the ceiling that some IO takes, and `all` is the IO under it. */
 export function advanceUsers(
   before: readonly User[],
   tick: Tick,
   queue: Queue,
   loadOf: (usage: IoUsage) => number,
+  all: IoUsage,
 ): User[] {
   const { device, activity, parties, nowMs, disk } = tick;
   if (!activity) return [];
@@ -226,26 +233,31 @@ export function advanceUsers(
   joinRequests(users, tick);
 
   const { seconds } = disk;
+  // A ceiling that serves its disks in turn keeps the queue on the one that fills it.
+  const isBehindOthers = loadOf(all) > 2 * loadOf(disk.usage);
+  const busyFraction = isBehindOthers ? 1 : disk.busyFraction;
   const total = Math.max(
-    loadOf(disk.usage),
+    loadOf(all),
     sum(users, ({ usage }) => loadOf(usage)),
   );
   for (const user of users) {
     const { usage } = user;
     user.mean = smoothUsage(user.mean, usage, seconds, 1);
     if (totalIops(usage) > 0) user.mix = smoothUsage(user.mix, usage, seconds, MIX_SECONDS);
-    if (queue.queued.length > 0) {
+    if (queue.queued.length > 0 || (isBehindOthers && user.waiting > 0)) {
       // A newcomer was there for only a part of its first window.
       // A long queue serves parties in lumps, so a share shows only over a few of its lengths.
       const memorySeconds = Math.max(0.5, (3 * Math.min(queue.excessMs.read, queue.excessMs.write)) / 1000);
-      const kept = user.queuedWindows++ < 2 ? 0 : Math.exp((-disk.busyFraction * seconds) / memorySeconds);
+      const kept = user.queuedWindows++ < 2 ? 0 : Math.exp((-busyFraction * seconds) / memorySeconds);
       const waitedMs = usage.read.iops * queue.excessMs.read + usage.write.iops * queue.excessMs.write;
-      const perBusy = (1 - kept) / Math.max(0.01, disk.busyFraction);
+      const perBusy = (1 - kept) / Math.max(0.01, busyFraction);
       user.inQueue = blend(user.inQueue, kept, usage, perBusy);
       user.depth = user.depth * kept + (waitedMs / 1000) * perBusy;
     }
     // Alone it would have the whole disk, so it loses only the part of the queue that others fill.
     const toOthers = user.waiting * (queue.isSick || total === 0 ? 1 : 1 - loadOf(usage) / total);
+    const wouldWaitMs = disk.busyFraction * Math.max(queue.excessMs.read, queue.excessMs.write);
+    user.meanWaitMs = smooth(user.meanWaitMs, totalIops(usage) > 0 ? user.waitMs : wouldWaitMs, seconds, 0.5);
     user.losing = smooth(user.losing, toOthers, seconds, 1);
     user.lost = smooth(user.lost, toOthers, seconds, MEMORY_SECONDS);
   }

@@ -1,5 +1,4 @@
-import { SLICE_SECONDS } from '../control/lending.js';
-import type { DiskFacts } from '../control/model.js';
+import { SLICE_SECONDS, type DiskFacts } from '../control/model.js';
 import { scaleUsage } from '../control/rates.js';
 import { rawDisksBeneath, type BlockDevice } from '../host/block-devices.js';
 import type { DiskKind } from '../lib/capacity.js';
@@ -73,6 +72,7 @@ export function diskFacts(
   return {
     guess: guessedCeilings(planning, disk, device),
     guessedLatencyMs: GUESSED_LATENCY_MS[disk.kind],
+    resizable: disk.kind === 'virtual',
     splitBytes,
     enforced,
     // Writes lose their cgroup in dm-crypt, so io.cost beneath it cannot pace them.

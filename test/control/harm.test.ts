@@ -3,6 +3,7 @@ import t from 'tap';
 import { KIB } from '../../bench/scorecard/devices.js';
 import { runWorld } from '../../bench/scorecard/run.js';
 import * as scenes from '../../bench/scorecard/scenes.js';
+import { drawWorld } from '../../bench/scorecard/world.js';
 import { between, govern, partOf } from '../support/simulation.js';
 
 const { SCENES, worldOf, withoutIoCost, heavy, light, reads, speeds, bucket, HOG, READER, LOGGER } = scenes;
@@ -65,18 +66,27 @@ const NO_VICTIM = {
     [READER, light('db', reads(8, 8, { perSecond: 300, isAsync: false }))],
     speeds([10, 0.2], [16, 1]),
   ),
+  'asynchronous clients that catch up after a slow spell': worldOf(
+    [READER, light('client', { type: 'arrivals', perSecond: 200, bytes: 8 * KIB, writeFraction: 0 })],
+    speeds([10, 0.15], [16, 1]),
+  ),
+  'equal hogs through a slow spell': worldOf(scenes.EIGHT_HOGS, speeds([20, 0.15], [24, 1])),
 };
 
-for (const [name, world] of Object.entries(NO_VICTIM)) {
-  t.test(`nobody is braked: ${name}`, async (t) => {
-    const { ticks } = govern(world);
-    // Pods that catch up after a slow spell are hogs to each other for a moment.
-    t.same(
-      ticks.filter(({ braked, seconds }) => braked.length > 0 && (world.speeds.length === 0 || seconds < 16)).length,
-      0,
-    );
-  });
-}
+for (const [name, world] of Object.entries(NO_VICTIM))
+  t.test(`nobody is braked: ${name}`, async (t) => t.same(govern(world).everBraked, []));
+
+t.test('a few slow writes beside a full queue of reads are no ceiling for io.cost to hold everybody to', async (t) => {
+  const { ticks, parties } = govern(drawWorld(1, 204));
+  between(t, 'the scan at the end', partOf({ parties }, ['heavy-0'], 50, 60), 0.1);
+  t.ok(ticks.some(({ braked }) => braked.length > 0));
+});
+
+t.test('io.cost is off while the disk is very slow', async (t) => {
+  const run = govern(worldOf([READER, HOG], { disk: scenes.PLAIN_QUEUE, ...speeds([20, 0.05], [26, 1]) }));
+  t.same([run.at(19).isPaced, run.at(25).isPaced], [true, false]);
+  between(t, 'in use again', partOf(run, ['reader', 'hog'], 31, 36), 0.8);
+});
 
 t.test('brakes and io.cost go when the victim has gone', async (t) => {
   const run = govern(worldOf([{ ...READER, stopSeconds: 20 }, HOG], { disk: scenes.PLAIN_QUEUE }));

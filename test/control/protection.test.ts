@@ -102,10 +102,49 @@ t.test('a hog that turns from small reads to a scan is not held to what the smal
   between(t, 'the scan', partOf(govern(worldOf(parties, { disk: bucket(750, 400) })), ['scan'], 28, 40), 0.8);
 });
 
-t.test('probes become rare on a disk whose burst credit fools them', async (t) => {
+t.test('probes stay short on a disk with a second of burst credit', async (t) => {
   const disk = { ...bucket(), buckets: { ...bucket().buckets, creditSeconds: 1 } };
-  const { worstMs } = govern(worldOf([READER, HOG], { disk, seconds: 120 })).parties.reader.timeline;
-  between(t, 'seconds with a long wait', worstMs.slice(30).filter((ms) => ms > 20).length, 0, 4);
+  const world = worldOf([READER, HOG], { disk, seconds: 120 });
+  const { parties } = govern(world);
+  between(
+    t,
+    'p99',
+    parties.reader.settledP99Ms / runWorld(world, undefined, 'reader').parties.reader.settledP99Ms,
+    0,
+    2,
+  );
+});
+
+t.test('a resize is found in time, whenever it comes, with any burst credit and under io.cost', async (t) => {
+  for (const creditSeconds of [0.005, 0.1, 1])
+    for (const at of [9, 24, 41]) {
+      const disk = { ...bucket(), buckets: { ...bucket().buckets, creditSeconds } };
+      const run = govern(worldOf([READER, HOG], { disk, seconds: 60, ...speeds([at, 2]) }));
+      between(
+        t,
+        `${creditSeconds} s of credit, at ${at} s`,
+        partOf(run, ['reader', 'hog'], at + 15, at + 18) / 2,
+        0.85,
+      );
+    }
+});
+
+t.test('a client that is alone on its disk is protected from a hog under the same ceiling', async (t) => {
+  const client = light('client', { type: 'arrivals', perSecond: 100, bytes: 8 * KIB, writeFraction: 0 });
+  for (const takesTurns of [false, true]) {
+    const world = { ...SCENES['shared-ceiling'], disk: { ...bucket(), takesTurns } };
+    const run = govern({ ...world, parties: [client, { ...HOG, diskIndex: 1 }] });
+    t.same([run.everBraked, run.at(30).devices.length], [['hog'], 2]);
+  }
+});
+
+t.test('a line in every few seconds is protected from a writer that stalls it for seconds', async (t) => {
+  const world = worldOf([
+    light('rare', { type: 'commits', perSecond: 0.25 }),
+    heavy('writer', [scenes.writeback(128)]),
+  ]);
+  const [without, got] = [runWorld(world), govern(world)].map(({ parties }) => parties.rare.settledP99Ms);
+  between(t, 'p99', got / without, 0, 0.1);
 });
 
 t.test('when one lever fails, the other is used', async (t) => {

@@ -127,6 +127,8 @@ const imageImport: Scene = {
 export const RUNTIME: Scene[] = [
   unmount,
   podExit,
+  // At 125 MiB/s the emulated CPU cannot both feed the disk and delete a pod, unless a backlog feeds it.
+  { ...podExit, name: 'pod-exit-slow', disk: { kind: 'root', speed: { iops: 3000, mibPerSecond: 50 } } },
   imageImport,
   {
     ...imageImport,

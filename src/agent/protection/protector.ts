@@ -17,6 +17,9 @@ import { LearnedStore } from './learned-store.js';
 import { PartySampler, type ActiveCgroup } from './party-sampler.js';
 import { WatchedDisk } from './watched-disk.js';
 
+/** Idle cgroups are read this much less often while the parties that are known explain every watched disk. */
+const EXPLAINED_PATIENCE = 4;
+
 export interface ProtectorOptions {
   host: HostFs;
   state: StateFolder;
@@ -154,6 +157,7 @@ export class Protector {
       brakes.set(partyId, [...(brakes.get(partyId) ?? []), wish]);
     for (const [number, disk] of this.disks) {
       const orders = governor.orders(number);
+      disk.braked = orders.brakes;
       for (const [partyId, { limit, guardsMemory }] of orders.brakes)
         for (const device of disk.brakeDevices(partyId)) add(partyId, { device, limit, guardsMemory });
       for (const partyId of orders.lent)
@@ -220,7 +224,13 @@ export class Protector {
 
   private sweep(planning: Planning, isUrgent: boolean): void {
     this.followAttention();
-    const found = this.sampler.sweep(planning, isUrgent, this.governor.patience);
+    const { governor } = this;
+    const isExplained = [...this.disks].every(([device, { isWatched }]) => !isWatched || governor.isExplained(device));
+    const found = this.sampler.sweep(
+      planning,
+      isUrgent,
+      Math.max(governor.patience, isExplained && !isUrgent ? EXPLAINED_PATIENCE : 1),
+    );
     const byDevice = new Map<string, ActiveCgroup[]>();
     for (const each of found)
       for (const device in each.now.stat) byDevice.set(device, [...(byDevice.get(device) ?? []), each]);

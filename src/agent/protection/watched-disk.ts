@@ -47,6 +47,8 @@ function joinWindows(a: PartyWindow | undefined, b: PartyWindow): PartyWindow {
 /** Turns one disk's counters, and those of the cgroups that use it, into the governor's ticks. */
 export class WatchedDisk {
   planned: Planned;
+  /** The parties that have a brake here. */
+  braked: Pick<ReadonlySet<string>, 'has'> = new Set();
   private sample: DiskSample | undefined;
   /** Undefined while the disk is calm. */
   private active: Map<string, { sample: CgroupSample; untilMs: number }> | undefined;
@@ -148,7 +150,8 @@ export class WatchedDisk {
     const activity = new Map<string, PartyWindow>();
     for (const [cgroup, last] of active) {
       const [partyId, sample] = [owners.get(cgroup), sampler.read(cgroup, true)];
-      if (partyId === undefined || !sample || sample.atMs > last.untilMs) {
+      // A hog that rests must be seen at once when it comes back.
+      if (partyId === undefined || !sample || (sample.atMs > last.untilMs && !this.braked.has(partyId))) {
         active.delete(cgroup);
         continue;
       }
