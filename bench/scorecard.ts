@@ -9,6 +9,7 @@ import { plot } from './scorecard/plot.js';
 import { describe, reportText, totalsOf, type Score } from './scorecard/report.js';
 import { runWorld } from './scorecard/run.js';
 import { readTrace } from './scorecard/trace.js';
+import { inWorkers, isWorker, serve } from './scorecard/workers.js';
 import { drawWorld } from './scorecard/world.js';
 
 const USAGE =
@@ -30,7 +31,7 @@ function wholeNumber(name: string, given: string, least: number): number {
   throw new InputError(`--${name} takes a whole number from ${least} to 999999999, not ${JSON.stringify(given)}`);
 }
 
-function main() {
+async function main() {
   const options = readOptions();
   const seed = wholeNumber('seed', options.seed ?? '1', 0);
   const count = wholeNumber('worlds', options.worlds ?? '200', 1);
@@ -39,18 +40,19 @@ function main() {
     throw new InputError('--plot draws one world; name it with --replay N');
   const indexes = options.replay === undefined ? [...Array(count).keys()] : [wholeNumber('replay', options.replay, 0)];
 
-  const scores = indexes.map((index): Score => {
+  function scoreOf(index: number): Omit<Score, 'index' | 'world'> {
     const world = drawWorld(seed, index, trace);
     const [baseline, run] = [baselineOf(world), runWorld(world, ioqos())];
     if (options.plot !== undefined) writeFileSync(options.plot, plot(world, [baseline.uncontrolled, run]));
-    if (process.stderr.isTTY) process.stderr.write(`${index + 1}\r`);
-    return {
-      index,
-      world,
-      verdict: judge(world, baseline, run),
-      answers: options.answers ? scoreAnswers(world) : undefined,
-    };
-  });
+    return { verdict: judge(world, baseline, run), answers: options.answers ? scoreAnswers(world) : undefined };
+  }
+  if (isWorker) return serve(scoreOf);
+  const results = await inWorkers<ReturnType<typeof scoreOf>>(indexes);
+  const scores = indexes.map((index): Score => ({
+    index,
+    world: drawWorld(seed, index, trace),
+    ...results.get(index),
+  }));
   if (options.json) return JSON.stringify({ seed, ...totalsOf(scores) });
   if (options.replay === undefined) {
     const traceFlag = trace ? ` --trace '${options.trace.replaceAll("'", "'\\''")}'` : '';
@@ -72,7 +74,8 @@ function main() {
 }
 
 try {
-  console.log(main());
+  const text = await main();
+  if (text) console.log(text);
 } catch (error) {
   if (!(error instanceof InputError)) throw error;
   console.error(error.message);

@@ -5,8 +5,8 @@ import type { DiskFacts, Party, PartyWindow, Tick } from '../../src/control/mode
 import { reportOf, type Report } from '../../src/control/report.js';
 import { DEFAULTS } from '../../src/config/defaults.js';
 import { parseLimits } from '../../src/host/io-max.js';
-import { baselineCapacity } from '../../src/lib/capacity.js';
-import { NO_IO } from '../../src/lib/io.js';
+import { baselineCapacity } from '../../src/lib/disk/capacity.js';
+import { NO_IO } from '../../src/lib/disk/io.js';
 import { diskWindow } from '../../src/measure/window.js';
 import { GUESSED_LATENCY_MS, lowestLine } from '../../src/plan/disk-facts.js';
 import { planIoMax } from '../../src/plan/io-max.js';

@@ -5,7 +5,7 @@
  *   and a HighPoint RAID 5.
  * The smaller cloud volumes have the same latency, at lower provisioned speeds.
  */
-import type { DiskKind } from '../../src/lib/capacity.js';
+import type { DiskKind } from '../../src/lib/disk/capacity.js';
 import type { Random } from './random.js';
 
 export const [KIB, MIB] = [2 ** 10, 2 ** 20];

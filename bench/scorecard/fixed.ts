@@ -4,7 +4,7 @@ import type { PartySpec } from './parties.js';
 import type { Controller, Run } from './run.js';
 import type { World } from './world.js';
 
-const HEATS = [0.65, 0.82, 0.92];
+const HEATS = [0.82, 0.92, 0.65];
 
 const sizeOf = ({ streams }: PartySpec, world: World): number => {
   const stream = streams.at(-1);

@@ -1,5 +1,5 @@
 /* io.cost at a pinned rate. A cgroup within its weight's share passes at once, and the others take turns with what is left. */
-import type { CostModel } from '../../src/lib/cost-model.js';
+import type { CostModel } from '../../src/lib/disk/cost-model.js';
 import type { Clock } from './clock.js';
 import { Line } from './disk.js';
 

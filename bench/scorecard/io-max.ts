@@ -1,5 +1,5 @@
 /* One direction of a cgroup's io.max line, as blk-throttle keeps it: an allowance that is handed out in 100 ms slices. */
-import type { IoRate } from '../../src/lib/io.js';
+import type { IoRate } from '../../src/lib/disk/io.js';
 import type { Clock } from './clock.js';
 import { Line } from './disk.js';
 

@@ -16,7 +16,7 @@ export type Baseline = {
   lostSeconds: Record<string, number>;
   victims: string[];
   crowded: string[];
-  /** The runs under fixed settings. They are made only when a verdict depends on them. */
+  /** The runs under fixed settings. Each is made only when a verdict depends on it. */
   fixed?: Run[];
 };
 
@@ -106,11 +106,16 @@ export function judge(world: World, baseline: Baseline, run: Run): Verdict {
   const misses = victims.flatMap((id) => {
     const gotMs = run.parties[id].settledP99Ms;
     if (gotMs <= 2 * alone[id].settledP99Ms) return [];
-    baseline.fixed ??= fixedSettings(world, alone).map((setting) => runWorld(world, setting));
-    const fair = [uncontrolled, ...baseline.fixed].filter((each) => work(each) >= leastWork(world));
-    const bestMs = Math.min(...fair.map(({ parties }) => parties[id].settledP99Ms));
+    const fixed = (baseline.fixed ??= []);
+    let bestMs = uncontrolled.parties[id].settledP99Ms;
+    for (const [index, setting] of fixedSettings(world, alone).entries()) {
+      // One setting that does this much better settles it.
+      if (gotMs > 1.25 * bestMs) break;
+      fixed[index] ??= runWorld(world, setting);
+      if (work(fixed[index]) >= leastWork(world)) bestMs = Math.min(bestMs, fixed[index].parties[id].settledP99Ms);
+    }
     const { kind } = world.parties.find((spec) => spec.id === id);
-    const figures = `alone ${ms(alone[id].settledP99Ms)}, best fixed ${ms(bestMs)}, no control ${ms(uncontrolled.parties[id].settledP99Ms)}`;
+    const figures = `alone ${ms(alone[id].settledP99Ms)}, fixed setting ${ms(bestMs)}, no control ${ms(uncontrolled.parties[id].settledP99Ms)}`;
     return [
       {
         text: `${id} (${kind}): p99 ${ms(gotMs)}; ${figures}`,

@@ -1,6 +1,6 @@
 /* The kernel of a simulated node: each pod's cgroup, and the way of a request from there to its disk. */
 import type { Party } from '../../src/control/model.js';
-import type { IoUsage } from '../../src/lib/usage.js';
+import type { IoUsage } from '../../src/lib/disk/usage.js';
 import { Clock } from './clock.js';
 import { Disk, Gate } from './disk.js';
 import { Pacer } from './io-cost.js';

@@ -123,11 +123,18 @@ export const SCENES: Record<string, World> = {
   'separate-ceilings': worldOf([READER, HOG, heavy('writer', [reads(64, 16, { writeFraction: 1 })])], {
     disk: { ...bucket(), buckets: SEPARATE },
   }),
-  'shared-ceiling': worldOf([READER, { ...HOG, diskIndex: 1, startSeconds: 1 }], {
+  'shared-queue': worldOf([READER, { ...HOG, diskIndex: 1, startSeconds: 1 }], {
     disk: { ...bucket(), takesTurns: false },
     diskCount: 2,
     sharesCeiling: true,
   }),
+  'shared-ceiling': worldOf(
+    [light('reader', job(8, 8, 8, { restSeconds: 0.07 })), { ...HOG, diskIndex: 1, startSeconds: 1 }],
+    {
+      diskCount: 2,
+      sharesCeiling: true,
+    },
+  ),
   'first-flush': worldOf([COMMITTER, heavy('writer', [writeback(192, 60)], { startSeconds: 15 })]),
   foreground: worldOf([{ ...BUSY_DATABASE, terms: { foreground: true } }, ...EIGHT_HOGS]),
   recovers: worldOf([READER, HOG], speeds([16, 0.2], [20, 1])),

@@ -1,6 +1,6 @@
 import { DISK_ITSELF, VICTIM_LOSS } from '../control/model.js';
-import { addIo, ioFraction } from '../lib/io.js';
-import { deliveredIo, type IoUsage } from '../lib/usage.js';
+import { addIo, ioFraction } from '../lib/disk/io.js';
+import { deliveredIo, type IoUsage } from '../lib/disk/usage.js';
 import type { Account, DiskUse, Loss, Span, Use } from '../state/account.js';
 import { fewerLosses } from './coarsen.js';
 import { addFigures, delayedSeconds, lostSeconds, movedSeconds, noFigures, type Figures } from './lost-time.js';

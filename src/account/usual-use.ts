@@ -1,5 +1,5 @@
-import { scaleIo } from '../lib/io.js';
-import { deliveredIo, type IoUsage } from '../lib/usage.js';
+import { scaleIo } from '../lib/disk/io.js';
+import { deliveredIo, type IoUsage } from '../lib/disk/usage.js';
 import type { Account } from '../state/account.js';
 import { delayedSeconds } from './lost-time.js';
 import { withoutPod } from './parties.js';

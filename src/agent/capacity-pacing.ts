@@ -1,5 +1,5 @@
-import { offersIoToVolumes, type DiskCapacity } from '../lib/capacity.js';
-import type { IoRate } from '../lib/io.js';
+import { offersIoToVolumes, type DiskCapacity } from '../lib/disk/capacity.js';
+import type { IoRate } from '../lib/disk/io.js';
 import type { NodeDisk, PublishedDisk } from '../lib/scheduling/node-annotations.js';
 import { monotonicMs, type MonotonicClock } from '../measure/sample.js';
 

@@ -1,6 +1,6 @@
 import type { Outcome } from '../apply/outcome.js';
 import type { HostFs } from '../host/fs.js';
-import { isZeroIo } from '../lib/io.js';
+import { isZeroIo } from '../lib/disk/io.js';
 import { isBusy, type Activity } from '../measure/activity.js';
 import { estimateLoad, UNKNOWN_LOAD, type Load } from '../measure/load.js';
 import { advanceCapTally, advanceDeliveryTally, type CapTally, type DeliveryTally } from '../measure/pod-totals.js';

@@ -11,7 +11,7 @@ import type { ConfigFile } from '../config/schema.js';
 import { readBootId } from '../host/boot.js';
 import type { Host } from '../host/fs.js';
 import type { KubeNode } from '../lib/objects.js';
-import type { IoUsage } from '../lib/usage.js';
+import type { IoUsage } from '../lib/disk/usage.js';
 import { monotonicMs, type MonotonicClock, type Sample } from '../measure/sample.js';
 import type { Brakes, PlanInputs } from '../plan/context.js';
 import { memoryGuards, withoutUnguardedWrites, type MemoryGuard } from '../plan/dirty-bound.js';

@@ -2,7 +2,7 @@ import { UNIT_PREFIX } from '../control/model.js';
 import { containerCgroups } from '../host/cgroups.js';
 import type { HostFs } from '../host/fs.js';
 import { parseLimits } from '../host/io-max.js';
-import { lowerUsage, type IoUsage } from '../lib/usage.js';
+import { lowerUsage, type IoUsage } from '../lib/disk/usage.js';
 import type { Brakes } from '../plan/context.js';
 import type { Setting } from '../plan/intent.js';
 import type { Inventory } from '../plan/inventory.js';

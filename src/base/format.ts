@@ -1,4 +1,4 @@
-import type { IoRate } from '../lib/io.js';
+import type { IoRate } from '../lib/disk/io.js';
 import { formatBytes } from '../lib/quantity.js';
 
 /* Figures and lists as they read in a sentence. */

@@ -3,7 +3,7 @@ import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { Failure, messageOf } from '../base/errors.js';
 import type { HostFs } from '../host/fs.js';
-import { fitDisk, type DiskMeasurements } from '../lib/calibration.js';
+import { fitDisk, type DiskMeasurements } from '../lib/disk/calibration.js';
 import { takeSample } from '../measure/sample.js';
 import { NO_USAGE, windowBetween } from '../measure/window.js';
 import { writeCalibration, type Calibration } from '../state/calibrations.js';

@@ -1,5 +1,5 @@
 import { Failure } from '../base/errors.js';
-import type { DirectionMeasurements, DiskMeasurements } from '../lib/calibration.js';
+import type { DirectionMeasurements, DiskMeasurements } from '../lib/disk/calibration.js';
 import { formatBytes, KIB, MIB } from '../lib/quantity.js';
 import { runFio, type FioJob, type FioResult } from './fio.js';
 

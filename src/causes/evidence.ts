@@ -1,6 +1,6 @@
 import type { ArraySync } from '../host/array-sync.js';
-import type { IoRate } from '../lib/io.js';
-import type { IoUsage } from '../lib/usage.js';
+import type { IoRate } from '../lib/disk/io.js';
+import type { IoUsage } from '../lib/disk/usage.js';
 import type { PageCacheWindow } from '../measure/page-cache-window.js';
 
 /* All that the judge is told of one disk, over the last few seconds. */

@@ -1,8 +1,8 @@
 import { percent } from '../base/format.js';
 import { DISK_ITSELF, NODE_PARTY } from '../control/model.js';
-import { ioFraction, type IoRate } from '../lib/io.js';
+import { ioFraction, type IoRate } from '../lib/disk/io.js';
 import { formatBytes, MIB } from '../lib/quantity.js';
-import { deliveredIo, type IoUsage } from '../lib/usage.js';
+import { deliveredIo, type IoUsage } from '../lib/disk/usage.js';
 import { NO_USAGE } from '../measure/window.js';
 import type { DiskEvidence, Suspect } from './evidence.js';
 import type { Cause } from './model.js';

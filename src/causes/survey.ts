@@ -4,7 +4,7 @@ import { deviceStack, type BlockDevice } from '../host/block-devices.js';
 import type { HostFs } from '../host/fs.js';
 import { readPageCache, type PageCache } from '../host/page-cache.js';
 import { serviceCgroups, serviceName } from '../host/service-cgroups.js';
-import { NO_IO } from '../lib/io.js';
+import { NO_IO } from '../lib/disk/io.js';
 import type { Pod } from '../lib/objects.js';
 import { pageCacheWindow } from '../measure/page-cache-window.js';
 import { takeSample, type MonotonicClock, type Sample } from '../measure/sample.js';

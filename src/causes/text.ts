@@ -1,9 +1,9 @@
 import { percent } from '../base/format.js';
 import { NODE_PARTY } from '../control/model.js';
 import type { ArraySync } from '../host/array-sync.js';
-import { addIo, type IoRate } from '../lib/io.js';
+import { addIo, type IoRate } from '../lib/disk/io.js';
 import { formatBytes } from '../lib/quantity.js';
-import type { IoUsage } from '../lib/usage.js';
+import type { IoUsage } from '../lib/disk/usage.js';
 import type { Cause } from './model.js';
 
 const MAX_NAMED = 3;

@@ -1,4 +1,4 @@
-import { CLAIM_KEYS } from '../lib/claim-annotations.js';
+import { CLAIM_KEYS } from '../lib/demand/claim-annotations.js';
 import { ALL_KEYS, DEMAND_KEYS, looksLikeOurKey } from '../lib/demand/keys.js';
 import type {
   Claim,
@@ -14,7 +14,7 @@ import type {
   VolumeClass,
 } from '../lib/objects.js';
 import { isSpeedParameter } from '../lib/provisioned/speed.js';
-import { closestWord } from '../lib/spelling.js';
+import { closestWord } from '../lib/demand/spelling.js';
 
 /* Objects are cut down to the fields that ioqos reads. That saves memory, and keeps secrets out of snapshots. */
 

@@ -1,5 +1,5 @@
 import { Option, type Command } from 'commander';
-import { DISK_KINDS } from '../lib/capacity.js';
+import { DISK_KINDS } from '../lib/disk/capacity.js';
 import { EVICTION_ORDERS } from '../lib/kubelet/eviction-order.js';
 import { EVICTION_SIGNALS } from '../lib/kubelet/signals.js';
 import { FILESYSTEM_LAYOUTS } from '../lib/kubelet/stats-summary.js';

@@ -1,4 +1,4 @@
-import { DEFAULT_ANNOTATION_PREFIX } from '../lib/claim-annotations.js';
+import { DEFAULT_ANNOTATION_PREFIX } from '../lib/demand/claim-annotations.js';
 import { GIB, MIB } from '../lib/quantity.js';
 
 /** What holds where a config is silent. The resolver, the JSON Schema and the reference table all read these. */

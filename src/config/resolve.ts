@@ -1,11 +1,11 @@
 import { isRecord } from '../input/json.js';
-import type { IoRate } from '../lib/io.js';
+import type { IoRate } from '../lib/disk/io.js';
 import { parseGoDuration } from '../lib/kubelet/go-duration.js';
 import type { QosClass, StringMap } from '../lib/objects.js';
-import type { PriorityClass } from '../lib/priority.js';
-import { DEFAULT_CLASSES } from '../lib/request.js';
-import type { RootCapPolicy } from '../lib/root-cap.js';
-import type { WeightReference } from '../lib/weight.js';
+import type { PriorityClass } from '../lib/sharing/priority.js';
+import { DEFAULT_CLASSES } from '../lib/demand/request.js';
+import type { RootCapPolicy } from '../lib/sharing/root-cap.js';
+import type { WeightReference } from '../lib/sharing/weight.js';
 import { DEFAULTS } from './defaults.js';
 import { PLATFORM_NAMESPACES } from './platform-namespaces.js';
 import type { ConfigFile, Mode } from './schema.js';

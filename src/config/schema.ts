@@ -1,7 +1,7 @@
 import * as z from 'zod/mini';
-import { DISK_KINDS } from '../lib/capacity.js';
-import { DEFAULT_COST_QOS } from '../lib/cost-model.js';
-import { PRIORITY_CLASSES } from '../lib/priority.js';
+import { DISK_KINDS } from '../lib/disk/capacity.js';
+import { DEFAULT_COST_QOS } from '../lib/disk/cost-model.js';
+import { PRIORITY_CLASSES } from '../lib/sharing/priority.js';
 import { formatQuantity, NANOS_PER_UNIT } from '../lib/quantity.js';
 import { DEFAULTS } from './defaults.js';
 import * as is from './values.js';

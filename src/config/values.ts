@@ -4,9 +4,9 @@ import { isRecord } from '../input/json.js';
 import { asBoolean } from '../input/schema.js';
 import { parseGoDuration } from '../lib/kubelet/go-duration.js';
 import { quantityBytes } from '../lib/quantity.js';
-import { MIN_CAP, type CapAmount } from '../lib/root-cap.js';
-import { closestWord } from '../lib/spelling.js';
-import { hasDottedThousands, plainSpelling } from '../lib/typed-numbers.js';
+import { MIN_CAP, type CapAmount } from '../lib/sharing/root-cap.js';
+import { closestWord } from '../lib/demand/spelling.js';
+import { hasDottedThousands, plainSpelling } from '../lib/demand/typed-numbers.js';
 
 // The kinds of value that a config holds. Each knows how to read itself, what to say when it cannot, and its JSON Schema.
 

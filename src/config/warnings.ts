@@ -1,6 +1,6 @@
-import { baselineCapacity } from '../lib/capacity.js';
+import { baselineCapacity } from '../lib/disk/capacity.js';
 import { formatBytes } from '../lib/quantity.js';
-import { WORKABLE_CAP, type CapAmount } from '../lib/root-cap.js';
+import { WORKABLE_CAP, type CapAmount } from '../lib/sharing/root-cap.js';
 import { kernelName, matchesGlob, type DiskEntry } from './resolve.js';
 import type { ConfigFile } from './schema.js';
 import { MAX_PROBLEMS } from './values.js';

@@ -1,4 +1,4 @@
-import { capUsage } from '../lib/usage.js';
+import { capUsage } from '../lib/disk/usage.js';
 import { loadOf } from './ceilings.js';
 import { FRESH_MS, type Control } from './control.js';
 import type { Meter } from './meter.js';

@@ -1,5 +1,5 @@
 import { KIB } from '../lib/quantity.js';
-import type { IoUsage } from '../lib/usage.js';
+import type { IoUsage } from '../lib/disk/usage.js';
 import { NO_USAGE } from '../measure/window.js';
 import { ceilingFor, loadOf, type Ceilings } from './ceilings.js';
 import type { Hold } from './hold.js';

@@ -1,6 +1,6 @@
-import { REFERENCE_BLOCK_BYTES } from '../lib/capacity.js';
-import { addIo, minIo, type IoRate } from '../lib/io.js';
-import type { IoUsage } from '../lib/usage.js';
+import { REFERENCE_BLOCK_BYTES } from '../lib/disk/capacity.js';
+import { addIo, minIo, type IoRate } from '../lib/disk/io.js';
+import type { IoUsage } from '../lib/disk/usage.js';
 import { DIRECTIONS, MEASURES, type Direction, type Measure } from './rates.js';
 
 /*

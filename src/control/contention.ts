@@ -1,6 +1,6 @@
-import { addIo } from '../lib/io.js';
+import { addIo } from '../lib/disk/io.js';
 import { MIB } from '../lib/quantity.js';
-import { addUsage } from '../lib/usage.js';
+import { addUsage } from '../lib/disk/usage.js';
 import { NO_USAGE } from '../measure/window.js';
 import { loadOf, type Ceilings } from './ceilings.js';
 import { SLICE_SECONDS, VICTIM_LOSS } from './model.js';

@@ -4,7 +4,8 @@
  * The measure is lost time: the part of a second that a party waits longer than it would alone (users.ts).
  *
  *  1. No victim, no brake. A victim loses 5% to others and gets less than its share. A hog fills the queue, or has the
- *     dirty pages to (contention.ts). The hold ends when no victim would lose anything without it (hold.ts).
+ *     dirty pages to (contention.ts). Nobody becomes one while the disk is behind with its usual work, since a backlog
+ *     is then the disk's doing (estimate.ts). The hold ends when no victim would lose anything without it (hold.ts).
  *  2. A standing queue measures the disk, since the disk then delivers all that it can (estimate.ts).
  *  3. One budget, 95% of that, is divided among those who press on it. Light parties keep all that they use, and each
  *     hog's share becomes its io.max (shares.ts, brakes.ts). A short drain takes the queue away.
@@ -13,8 +14,8 @@
  *  5. A pressed brake rises until a queue shows. The younger the estimate, the sooner that is tried (probe.ts).
  *  6. A hog stays under its brake for a minute after it last met it, which is the only cure for bursts.
  */
-import type { CostModel } from '../lib/cost-model.js';
-import type { IoUsage } from '../lib/usage.js';
+import type { CostModel } from '../lib/disk/cost-model.js';
+import type { IoUsage } from '../lib/disk/usage.js';
 import { planBrakes, shareOut, type Brake, type Budget } from './brakes.js';
 import { loadOf, stretchCeilings } from './ceilings.js';
 import { judgeDirtyPages, judgeQueue, NOBODY, type Verdict } from './contention.js';

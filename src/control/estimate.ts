@@ -1,5 +1,5 @@
-import { addIo, ioFraction } from '../lib/io.js';
-import { addUsage, type IoUsage } from '../lib/usage.js';
+import { addIo, ioFraction } from '../lib/disk/io.js';
+import { addUsage, type IoUsage } from '../lib/disk/usage.js';
 import { NO_USAGE } from '../measure/window.js';
 import {
   guessCeilings,
@@ -12,7 +12,18 @@ import {
   type Lane,
 } from './ceilings.js';
 import { DEEP, NEVER_IDLE, SMALL_REQUEST_BYTES } from './queue.js';
-import { blend, combine, requestBytes, scaleUsage, smoothUsage, sum, totalIops, type Measure } from './rates.js';
+import {
+  DIRECTIONS,
+  type Direction,
+  blend,
+  combine,
+  requestBytes,
+  scaleUsage,
+  smoothUsage,
+  sum,
+  totalIops,
+  type Measure,
+} from './rates.js';
 import type { Scene } from './scene.js';
 import { isDeep } from './users.js';
 
@@ -23,6 +34,8 @@ interface Spell {
   seconds: number;
   usage: IoUsage;
   lane: Lane;
+  /** Reads and writes each had a queue of their own. */
+  hasTwoQueues: boolean;
   lastMs: number;
   windows: number;
 }
@@ -48,6 +61,7 @@ export interface Estimate {
         sinceMs: number;
         usage: IoUsage;
         lane: Lane;
+        hasTwoQueues: boolean;
         measure: Measure;
         ceilings: Ceilings;
         isOwned: boolean;
@@ -114,18 +128,18 @@ function pressedMeasure(usage: IoUsage, { ceilings, known }: Estimate): Measure 
   return bytes <= SMALL_REQUEST_BYTES / 2 && !known.includes('iops') ? 'iops' : nearestMeasure(usage, ceilings);
 }
 
+const fillsQueue = ({ usage, excessBy }: Scene, direction: Direction): boolean =>
+  (usage[direction].iops * excessBy[direction]) / 1000 >= DEEP;
+
 /** Where one direction waits while the other passes it, each has a ceiling of its own. */
-function queuedLane({ usage, excessBy }: Scene): Lane {
+function queuedLane(scene: Scene): Lane {
+  const { usage, excessBy } = scene;
   const [longer, other] = excessBy.read > excessBy.write ? (['read', 'write'] as const) : (['write', 'read'] as const);
-  const fillsQueue = (usage[longer].iops * excessBy[longer]) / 1000 >= DEEP;
-  return fillsQueue && usage[other].iops > 0 && excessBy[other] < excessBy[longer] / 4 ? longer : 'both';
+  return fillsQueue(scene, longer) && usage[other].iops > 0 && excessBy[other] < excessBy[longer] / 4 ? longer : 'both';
 }
 
-function extendSpell(
-  { spell: before, ceilings }: Estimate,
-  { nowMs, seconds, usage, excessMs }: Scene,
-  lane: Lane,
-): Spell {
+function extendSpell({ spell: before, ceilings }: Estimate, scene: Scene, lane: Lane): Spell {
+  const { nowMs, seconds, usage, excessMs } = scene;
   // A queue that outlasts a window serves each kind of IO in lumps.
   const isLumpy = before !== undefined && excessMs > 1000 * seconds && nowMs - before.lastMs < excessMs;
   const isAsFast = (spell: Spell): boolean =>
@@ -139,7 +153,8 @@ function extendSpell(
   const earlier = goesOn ? before : undefined;
   const total = (earlier?.seconds ?? 0) + seconds;
   const mean = blend(earlier?.usage ?? NO_USAGE, 1 - seconds / total, usage, seconds / total);
-  return { seconds: total, usage: mean, lane, lastMs: nowMs, windows: (earlier?.windows ?? 0) + 1 };
+  const hasTwoQueues = DIRECTIONS.every((direction) => fillsQueue(scene, direction));
+  return { seconds: total, usage: mean, lane, hasTwoQueues, lastMs: nowMs, windows: (earlier?.windows ?? 0) + 1 };
 }
 
 /** What a hold does to a window. */
@@ -179,7 +194,14 @@ export function advanceEstimate(last: Estimate, scene: Scene, { phase, unbraked,
   if (phase === 'drain') return { ...before, spell: undefined };
   if (!unheld) return before;
   if (!scene.isQueuedThroughout) {
-    const spell = { seconds: 0, usage: scaleUsage(usage, SUSTAINED), lane, lastMs: nowMs, windows: 0 };
+    const spell = {
+      seconds: 0,
+      usage: scaleUsage(usage, SUSTAINED),
+      lane,
+      hasTwoQueues: false,
+      lastMs: nowMs,
+      windows: 0,
+    };
     return phase === 'steep probe' && !before.spell ? { ...before, spell } : before;
   }
   // Many disks do less with a shorter queue. That is the work of our own brakes, and lowers no ceiling.
@@ -200,11 +222,19 @@ export function advanceEstimate(last: Estimate, scene: Scene, { phase, unbraked,
 const agrees = ({ measured, ceilings }: Estimate, { usage }: Spell): boolean =>
   Math.abs(Math.log(loadOf(usage, measured?.ceilings ?? ceilings))) < Math.log(AGREEMENT);
 
+/** If one of two queues turns out to have stood at a ceiling of its own, then so did the other. */
+function withOtherLane({ ceilings, measured }: Estimate, { lane, usage }: Spell, measure: Measure): Ceilings {
+  if (lane === 'both' || measured?.lane !== 'both' || !measured.hasTwoQueues) return ceilings;
+  const isSameRate = Math.abs(Math.log(usage[lane][measure] / measured.usage[lane][measure])) < Math.log(AGREEMENT);
+  const other = lane === 'read' ? 'write' : 'read';
+  return isSameRate ? measureCeiling(ceilings, measured.usage, other, measured.measure) : ceilings;
+}
+
 /** `pressing` is the IO that waited in the spell's queue. */
 function takeIn(before: Estimate, spell: Spell, pressing: IoUsage, scene: Scene): Estimate {
   const { nowMs } = scene;
   const measure = pressedMeasure(pressing, before);
-  const ceilings = measureCeiling(before.ceilings, spell.usage, spell.lane, measure);
+  const ceilings = measureCeiling(withOtherLane(before, spell, measure), spell.usage, spell.lane, measure);
   const isSame = agrees(before, spell);
   const sinceMs = before.measured && isSame ? before.measured.sinceMs : nowMs;
   const left = ceilings[spell.lane][measure] / (before.measured?.ceilings[spell.lane][measure] ?? Infinity);
@@ -220,6 +250,7 @@ function takeIn(before: Estimate, spell: Spell, pressing: IoUsage, scene: Scene)
       sinceMs,
       usage: spell.usage,
       lane: spell.lane,
+      hasTwoQueues: spell.hasTwoQueues,
       measure,
       ceilings,
       isOwned: owned > 0.5,

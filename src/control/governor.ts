@@ -1,5 +1,5 @@
 import { MIB } from '../lib/quantity.js';
-import { addUsage } from '../lib/usage.js';
+import { addUsage } from '../lib/disk/usage.js';
 import { NO_USAGE } from '../measure/window.js';
 import {
   advanceWatch,

@@ -1,4 +1,4 @@
-import type { IoUsage } from '../lib/usage.js';
+import type { IoUsage } from '../lib/disk/usage.js';
 import { loadOf, type Ceiling, type Ceilings } from './ceilings.js';
 import { flushSeconds, missesGoal, type Roles, type Verdict } from './contention.js';
 import type { Estimate } from './estimate.js';

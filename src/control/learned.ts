@@ -1,5 +1,5 @@
-import { ioFraction, type IoRate } from '../lib/io.js';
-import type { IoUsage } from '../lib/usage.js';
+import { ioFraction, type IoRate } from '../lib/disk/io.js';
+import type { IoUsage } from '../lib/disk/usage.js';
 import { NO_USAGE } from '../measure/window.js';
 import { capacityOf, ceilingFor, guessCeilings, loadOf, type Ceilings } from './ceilings.js';
 import type { Control } from './control.js';

@@ -1,4 +1,4 @@
-import { capUsage } from '../lib/usage.js';
+import { capUsage } from '../lib/disk/usage.js';
 import { SLICE_SECONDS, type Tick } from './model.js';
 
 /*

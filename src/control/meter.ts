@@ -4,7 +4,7 @@ import type { Tick } from './model.js';
 import { blend, DIRECTIONS, sum, totalIops, type Direction } from './rates.js';
 import type { Scene } from './scene.js';
 import { advanceUsers, keyOf, MEMORY_SECONDS, type User } from './users.js';
-import { capUsage, type IoUsage } from '../lib/usage.js';
+import { capUsage, type IoUsage } from '../lib/disk/usage.js';
 import { NO_USAGE } from '../measure/window.js';
 import type { Control } from './control.js';
 import { modelLoad } from './pacing.js';

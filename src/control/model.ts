@@ -1,6 +1,6 @@
 import type { Mode } from '../config/schema.js';
-import type { IoRate } from '../lib/io.js';
-import type { IoUsage } from '../lib/usage.js';
+import type { IoRate } from '../lib/disk/io.js';
+import type { IoUsage } from '../lib/disk/usage.js';
 import type { DiskWindow } from '../measure/window.js';
 
 /* What protection is told, and what it reports. It is all plain JSON, and a `device` is always `MAJ:MIN`. */

@@ -1,6 +1,6 @@
-import type { CostModel } from '../lib/cost-model.js';
+import type { CostModel } from '../lib/disk/cost-model.js';
 import { MIB } from '../lib/quantity.js';
-import type { IoUsage } from '../lib/usage.js';
+import type { IoUsage } from '../lib/disk/usage.js';
 import { SLACK } from './brakes.js';
 import type { Control } from './control.js';
 import { needsPacing } from './pacing.js';

@@ -1,6 +1,6 @@
-import type { CostModel, CostQos } from '../lib/cost-model.js';
-import type { IoRate } from '../lib/io.js';
-import type { IoUsage } from '../lib/usage.js';
+import type { CostModel, CostQos } from '../lib/disk/cost-model.js';
+import type { IoRate } from '../lib/disk/io.js';
+import type { IoUsage } from '../lib/disk/usage.js';
 import { isBulkWriter } from './brakes.js';
 import { ceilingFor, type Ceilings } from './ceilings.js';
 import type { User } from './users.js';

@@ -1,5 +1,5 @@
-import type { IoRate } from '../lib/io.js';
-import type { IoUsage } from '../lib/usage.js';
+import type { IoRate } from '../lib/disk/io.js';
+import type { IoUsage } from '../lib/disk/usage.js';
 
 /* Arithmetic on the four figures of an IoUsage. */
 

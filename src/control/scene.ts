@@ -1,4 +1,4 @@
-import type { IoUsage } from '../lib/usage.js';
+import type { IoUsage } from '../lib/disk/usage.js';
 import type { Direction } from './rates.js';
 import type { User } from './users.js';
 

@@ -1,5 +1,5 @@
-import { ioFraction } from '../lib/io.js';
-import { fitReservations, MAX_RESERVED_FRACTION } from '../lib/shares.js';
+import { ioFraction } from '../lib/disk/io.js';
+import { fitReservations, MAX_RESERVED_FRACTION } from '../lib/sharing/shares.js';
 import { NO_USAGE } from '../measure/window.js';
 import { capacityOf, loadOf, partsOf, type Ceilings } from './ceilings.js';
 import { sum } from './rates.js';

@@ -1,6 +1,6 @@
-import { addIo, NO_IO, scaleIo, type IoRate } from '../lib/io.js';
+import { addIo, NO_IO, scaleIo, type IoRate } from '../lib/disk/io.js';
 import { MIB } from '../lib/quantity.js';
-import { capUsage, type IoUsage } from '../lib/usage.js';
+import { capUsage, type IoUsage } from '../lib/disk/usage.js';
 import { NO_USAGE } from '../measure/window.js';
 import type { Party, PartyWindow, Tick } from './model.js';
 import { DEEP, SMALL_REQUEST_BYTES, type Queue } from './queue.js';

@@ -1,6 +1,6 @@
 import { HOUR } from '../account/spans.js';
 import { Failure, InputError } from '../base/errors.js';
-import { closestWord } from '../lib/spelling.js';
+import { closestWord } from '../lib/demand/spelling.js';
 import { KEPT_HOURS, type Account, type Span } from '../state/account.js';
 import type { PublishedHistory } from '../status/node-io.js';
 import { fullName, type Cluster } from './cluster.js';

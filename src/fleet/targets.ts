@@ -1,6 +1,6 @@
 import type { WorkloadKind } from '../account/workload.js';
 import { InputError } from '../base/errors.js';
-import { closestWord } from '../lib/spelling.js';
+import { closestWord } from '../lib/demand/spelling.js';
 import { fullName, named, type Cluster, type FleetPod } from './cluster.js';
 
 export interface Target {

@@ -1,4 +1,4 @@
-import type { DiskKind } from '../lib/capacity.js';
+import type { DiskKind } from '../lib/disk/capacity.js';
 import { diskKind } from './disk-kind.js';
 import { readDiskStat } from './disk-stat.js';
 import type { HostFs } from './fs.js';

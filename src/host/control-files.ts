@@ -1,5 +1,5 @@
-import type { CostModel, CostQos } from '../lib/cost-model.js';
-import type { IoRate } from '../lib/io.js';
+import type { CostModel, CostQos } from '../lib/disk/cost-model.js';
+import type { IoRate } from '../lib/disk/io.js';
 import { bdiFile, isBdiFile } from './bdi.js';
 import { cgroupFile, type HostFs } from './fs.js';
 import { parseDeviceLines, parsePairs } from './keyed-lines.js';

@@ -1,4 +1,4 @@
-import type { DiskKind } from '../lib/capacity.js';
+import type { DiskKind } from '../lib/disk/capacity.js';
 
 /** What sysfs says of a disk. */
 export interface DiskFacts {

@@ -1,5 +1,5 @@
-import type { IoRate } from '../lib/io.js';
-import type { IoUsage } from '../lib/usage.js';
+import type { IoRate } from '../lib/disk/io.js';
+import type { IoUsage } from '../lib/disk/usage.js';
 import { parsePairs } from './keyed-lines.js';
 
 /** `rbps=52428800 wbps=max riops=1000 wiops=max`. No limit is Infinity. */

@@ -1,4 +1,4 @@
-import type { IoUsage } from '../lib/usage.js';
+import type { IoUsage } from '../lib/disk/usage.js';
 import type { IoCounters } from './io-stat.js';
 
 /** The rates between two readings of a device's counters. One that went back belongs to a recreated cgroup, and gives 0. */

@@ -1,7 +1,7 @@
 import * as z from 'zod/mini';
 import { InputError } from '../base/errors.js';
-import { baselineCapacity, DISK_KINDS } from '../lib/capacity.js';
-import { NO_IO } from '../lib/io.js';
+import { baselineCapacity, DISK_KINDS } from '../lib/disk/capacity.js';
+import { NO_IO } from '../lib/disk/io.js';
 import { KIB, MIB } from '../lib/quantity.js';
 import { DISKS_ANNOTATION, parseDisksAnnotation, type LoadedDisk } from '../lib/scheduling/index.js';
 import { isRecord } from './json.js';

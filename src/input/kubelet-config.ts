@@ -14,7 +14,7 @@ import {
   type KubeletConfiguration,
   type KubeletSettings,
 } from '../lib/kubelet/kubelet-settings.js';
-import { closestWord } from '../lib/spelling.js';
+import { closestWord } from '../lib/demand/spelling.js';
 import { isRecord } from './json.js';
 import { flagsOfEnvironmentFile, flagsOfExtraArgs, flagsOfList } from './kubelet-flags.js';
 import { misspellings, valueAt, type Path } from './schema.js';

@@ -1,8 +1,8 @@
 import * as z from 'zod/mini';
 import { InputError } from '../base/errors.js';
 import { QuantityError, quantityBytes, tryParseQuantity } from '../lib/quantity.js';
-import { closestWord } from '../lib/spelling.js';
-import { hasDottedThousands, plainSpelling } from '../lib/typed-numbers.js';
+import { closestWord } from '../lib/demand/spelling.js';
+import { hasDottedThousands, plainSpelling } from '../lib/demand/typed-numbers.js';
 import { isRecord } from './json.js';
 
 // The zod schemas from which those of users' documents are built. They stop at the first fault, since one file can

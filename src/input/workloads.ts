@@ -1,5 +1,5 @@
 import { InputError } from '../base/errors.js';
-import { closestWord } from '../lib/spelling.js';
+import { closestWord } from '../lib/demand/spelling.js';
 import { manifestName, type Manifest } from './manifests.js';
 import { check, located, maybe, text, type Path } from './schema.js';
 

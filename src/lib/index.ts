@@ -16,8 +16,8 @@ export {
   tryParseQuantity,
   type Nanos,
 } from './quantity.js';
-export { addIo, ioFraction, isZeroIo, minIo, NO_IO, scaleIo, type IoRate } from './io.js';
-export { capUsage, deliveredIo, type IoUsage } from './usage.js';
+export { addIo, ioFraction, isZeroIo, minIo, NO_IO, scaleIo, type IoRate } from './disk/io.js';
+export { capUsage, deliveredIo, type IoUsage } from './disk/usage.js';
 export {
   claimNames,
   isFinished,
@@ -53,7 +53,7 @@ export {
   type DiskCapacity,
   type DiskKind,
   type ReadWriteRatio,
-} from './capacity.js';
+} from './disk/capacity.js';
 export {
   fitDisk,
   followRatio,
@@ -65,8 +65,8 @@ export {
   type DiskMeasurements,
   type IoPrice,
   type SizeCurve,
-} from './calibration.js';
-export { DEFAULT_COST_QOS, type CostModel, type CostQos } from './cost-model.js';
+} from './disk/calibration.js';
+export { DEFAULT_COST_QOS, type CostModel, type CostQos } from './disk/cost-model.js';
 
 // From annotations to demands
 export {
@@ -88,12 +88,12 @@ export {
   type AnnotationWarning,
   type ClaimDeclaration,
   type ClaimOptions,
-} from './claim-annotations.js';
-export { DEFAULT_CLASSES, normalise, totalRequest, type IoRequest } from './request.js';
-export { parsePriorityClass, PRIORITY_ANNOTATION, PRIORITY_CLASSES, type PriorityClass } from './priority.js';
+} from './demand/claim-annotations.js';
+export { DEFAULT_CLASSES, normalise, totalRequest, type IoRequest } from './demand/request.js';
+export { parsePriorityClass, PRIORITY_ANNOTATION, PRIORITY_CLASSES, type PriorityClass } from './sharing/priority.js';
 
 // Weights, shares and caps
-export { BASE_WEIGHT, FULL_WEIGHT, weightOf, weightOnDisk, type WeightReference } from './weight.js';
+export { BASE_WEIGHT, FULL_WEIGHT, weightOf, weightOnDisk, type WeightReference } from './sharing/weight.js';
 export {
   allPodsWeight,
   kernelWeights,
@@ -103,7 +103,7 @@ export {
   reservedWeights,
   type Contender,
   type KernelWeights,
-} from './shares.js';
+} from './sharing/shares.js';
 export {
   asksToSkip,
   emptyDirBytes,
@@ -114,11 +114,11 @@ export {
   type RootCapFacts,
   type RootCapPolicy,
   type RootCapTier,
-} from './root-cap.js';
+} from './sharing/root-cap.js';
 
 // Diagnosis
-export { findContention, isSaturated, type DiskLoad, type DiskTenant } from './contention.js';
-export { suggestAnnotations, suggestRequest, SUGGESTION_HEADROOM, type Suggestion } from './suggestion.js';
+export { findContention, isSaturated, type DiskLoad, type DiskTenant } from './diagnosis/contention.js';
+export { suggestAnnotations, suggestRequest, SUGGESTION_HEADROOM, type Suggestion } from './diagnosis/suggestion.js';
 
 // Scheduling
 export {

@@ -1,6 +1,6 @@
-import type { ReadWriteRatio } from '../lib/capacity.js';
-import { addIo, ioFraction, NO_IO, type IoRate } from '../lib/io.js';
-import { deliveredIo } from '../lib/usage.js';
+import type { ReadWriteRatio } from '../lib/disk/capacity.js';
+import { addIo, ioFraction, NO_IO, type IoRate } from '../lib/disk/io.js';
+import { deliveredIo } from '../lib/disk/usage.js';
 import type { CgroupSample } from './sample.js';
 import { cgroupWindow, lifetimeWindow } from './window.js';
 

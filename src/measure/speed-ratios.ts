@@ -1,5 +1,5 @@
-import { followRatio, priceIo, type CompletedIo } from '../lib/calibration.js';
-import type { IoRate } from '../lib/io.js';
+import { followRatio, priceIo, type CompletedIo } from '../lib/disk/calibration.js';
+import type { IoRate } from '../lib/disk/io.js';
 import type { Calibration } from '../state/calibrations.js';
 import type { CgroupSample } from './sample.js';
 import { cgroupWindow, NO_USAGE } from './window.js';

@@ -1,8 +1,8 @@
 import type { DiskStat } from '../host/disk-stat.js';
 import type { Stall } from '../host/io-pressure.js';
 import type { IoCounters, IoStat } from '../host/io-stat.js';
-import { NO_IO, type IoRate } from '../lib/io.js';
-import type { IoUsage } from '../lib/usage.js';
+import { NO_IO, type IoRate } from '../lib/disk/io.js';
+import type { IoUsage } from '../lib/disk/usage.js';
 import type { CgroupSample, DiskSample, Sample } from './sample.js';
 
 /* The only code that turns counters into rates. */

@@ -1,6 +1,6 @@
 import type { Outcome } from '../apply/outcome.js';
 import { isWeightFile } from '../host/control-files.js';
-import type { IoUsage } from '../lib/usage.js';
+import type { IoUsage } from '../lib/disk/usage.js';
 import { limitsMeant } from '../status/outcomes/review.js';
 import type { Exposition, Labels } from './exposition.js';
 import type { LabelledNode } from './labels.js';

@@ -1,8 +1,8 @@
 import type { Finding, Problem } from '../base/findings.js';
-import { quoteValue } from '../lib/claim-annotations.js';
+import { quoteValue } from '../lib/demand/claim-annotations.js';
 import type { Declaration, DeclaringKind, DemandProblem } from '../lib/demand/declaration.js';
 import { objectLabel } from '../lib/demand/model.js';
-import { asksToSkip, SKIP_ANNOTATION } from '../lib/root-cap.js';
+import { asksToSkip, SKIP_ANNOTATION } from '../lib/sharing/root-cap.js';
 import { declarationsIn, isSpareCopy } from '../volumes/sources.js';
 import { readersFor } from './known-pods.js';
 import { joinParts, objectReference, type KnownPod, type PlacedVolume, type PlanContext } from './context.js';

@@ -1,9 +1,9 @@
 import type { Finding, Problem } from '../base/findings.js';
 import type { RootFolder } from '../host/root-folders.js';
-import { ioFraction, type IoRate } from '../lib/io.js';
+import { ioFraction, type IoRate } from '../lib/disk/io.js';
 import { CRITICAL_PRIORITY } from '../lib/kubelet/pod-priority.js';
 import { formatBytes } from '../lib/quantity.js';
-import { WORKABLE_CAP } from '../lib/root-cap.js';
+import { WORKABLE_CAP } from '../lib/sharing/root-cap.js';
 import type { CappedDevice, PodCaps } from './cap-model.js';
 import type { KnownPod, PlanContext } from './context.js';
 import type { PlannedCap } from './model.js';

@@ -1,6 +1,6 @@
 import type { NamespacePolicy } from '../config/resolve.js';
-import type { IoRate } from '../lib/io.js';
-import type { IoUsage } from '../lib/usage.js';
+import type { IoRate } from '../lib/disk/io.js';
+import type { IoUsage } from '../lib/disk/usage.js';
 import type { LimitSource, PlannedCap } from './model.js';
 
 /** A device that takes the root-disk cap. */

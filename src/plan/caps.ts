@@ -2,7 +2,7 @@ import type { NamespacePolicy } from '../config/resolve.js';
 import type { BlockDevice } from '../host/block-devices.js';
 import { UNSET } from '../host/control-files.js';
 import { parseLimits } from '../host/io-max.js';
-import { addIo, NO_IO, scaleIo, type IoRate } from '../lib/io.js';
+import { addIo, NO_IO, scaleIo, type IoRate } from '../lib/disk/io.js';
 import { formatBytes } from '../lib/quantity.js';
 import {
   emptyDirBytes,
@@ -11,8 +11,8 @@ import {
   SKIP_ANNOTATION,
   startupEndMs,
   type RootCapTier,
-} from '../lib/root-cap.js';
-import { lowerUsage, type IoUsage } from '../lib/usage.js';
+} from '../lib/sharing/root-cap.js';
+import { lowerUsage, type IoUsage } from '../lib/disk/usage.js';
 import { capFindings, unbacked } from './cap-findings.js';
 import type { CappedDevice, PodCaps } from './cap-model.js';
 import { deviceLabel, heldReason, type KnownPod, type PlanContext } from './context.js';

@@ -4,7 +4,7 @@ import type { Backing } from '../host/backing.js';
 import type { BlockDevice } from '../host/block-devices.js';
 import type { DemandSources, VolumeSources } from '../lib/demand/model.js';
 import type { KubeObject, Pod } from '../lib/objects.js';
-import type { IoUsage } from '../lib/usage.js';
+import type { IoUsage } from '../lib/disk/usage.js';
 import type { Load } from '../measure/load.js';
 import type { JournalEntry, LineAddress } from '../state/journal.js';
 import type { DirtyBound } from './intent.js';

@@ -1,6 +1,6 @@
 import type { DemandProblem } from '../lib/demand/declaration.js';
-import { NO_IO, type IoRate } from '../lib/io.js';
-import { totalRequest } from '../lib/request.js';
+import { NO_IO, type IoRate } from '../lib/disk/io.js';
+import { totalRequest } from '../lib/demand/request.js';
 import type { PodCaps } from './cap-model.js';
 import type { KnownPod, PlanContext } from './context.js';
 import { planLimits } from './limits.js';

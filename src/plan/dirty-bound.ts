@@ -2,7 +2,7 @@ import type { Finding } from '../base/findings.js';
 import type { Config } from '../config/resolve.js';
 import type { Backing } from '../host/backing.js';
 import { UNSET } from '../host/control-files.js';
-import { asksToSkip } from '../lib/root-cap.js';
+import { asksToSkip } from '../lib/sharing/root-cap.js';
 import type { Brakes } from './context.js';
 import type { DirtyBound, Want } from './intent.js';
 import type { Inventory, ObservedPod } from './inventory.js';

@@ -1,8 +1,8 @@
 import { SLICE_SECONDS, type DiskFacts } from '../control/model.js';
 import { scaleUsage } from '../control/rates.js';
 import { rawDisksBeneath, type BlockDevice } from '../host/block-devices.js';
-import type { DiskKind } from '../lib/capacity.js';
-import { lowerUsage, type IoUsage } from '../lib/usage.js';
+import type { DiskKind } from '../lib/disk/capacity.js';
+import { lowerUsage, type IoUsage } from '../lib/disk/usage.js';
 import { isBeingCalibrated } from './leases.js';
 import type { LimitSource, PlannedDisk } from './model.js';
 import { disksOfPod, residentsOf, type Planning } from './parties.js';

@@ -1,7 +1,7 @@
 import { rawDisksBeneath } from '../host/block-devices.js';
-import { NO_IO, type IoRate } from '../lib/io.js';
-import { addUsage, lowerUsage, type IoUsage } from '../lib/usage.js';
-import { BASE_WEIGHT } from '../lib/weight.js';
+import { NO_IO, type IoRate } from '../lib/disk/io.js';
+import { addUsage, lowerUsage, type IoUsage } from '../lib/disk/usage.js';
+import { BASE_WEIGHT } from '../lib/sharing/weight.js';
 import type { Inventory } from './inventory.js';
 import { mergedLimit } from './io-max.js';
 import type { LimitSource, PlannedPod } from './model.js';

@@ -2,7 +2,7 @@ import { parseLimits } from '../host/io-max.js';
 import type { Declaration, DemandProblem } from '../lib/demand/declaration.js';
 import { RATES, type LimitField, type Rate } from '../lib/demand/keys.js';
 import { objectLabel, type Demand } from '../lib/demand/model.js';
-import type { IoUsage } from '../lib/usage.js';
+import type { IoUsage } from '../lib/disk/usage.js';
 import { declarationsIn } from '../volumes/sources.js';
 import type { PodCaps } from './cap-model.js';
 import { heldReason, type KnownPod, type PlanContext, type PodSources } from './context.js';

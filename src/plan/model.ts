@@ -1,12 +1,12 @@
 import type { Finding } from '../base/findings.js';
 import type { Backing } from '../host/backing.js';
-import type { DiskCapacity } from '../lib/capacity.js';
-import type { CostModel, CostQos } from '../lib/cost-model.js';
+import type { DiskCapacity } from '../lib/disk/capacity.js';
+import type { CostModel, CostQos } from '../lib/disk/cost-model.js';
 import type { DeclaringObject } from '../lib/demand/declaration.js';
 import type { Demand, FieldOrigin } from '../lib/demand/model.js';
-import type { IoRate } from '../lib/io.js';
-import type { RootCapTier } from '../lib/root-cap.js';
-import type { IoUsage } from '../lib/usage.js';
+import type { IoRate } from '../lib/disk/io.js';
+import type { RootCapTier } from '../lib/sharing/root-cap.js';
+import type { IoUsage } from '../lib/disk/usage.js';
 import type { Intent } from './intent.js';
 
 export type { Setting, SettingKind } from './intent.js';

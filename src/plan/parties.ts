@@ -1,10 +1,10 @@
 import type { Config } from '../config/resolve.js';
 import { NODE_PARTY, UNIT_PREFIX, type Party } from '../control/model.js';
-import { NO_IO } from '../lib/io.js';
+import { NO_IO } from '../lib/disk/io.js';
 import type { Container, Pod } from '../lib/objects.js';
 import { quantityBytes } from '../lib/quantity.js';
-import { asksToSkip } from '../lib/root-cap.js';
-import { BASE_WEIGHT } from '../lib/weight.js';
+import { asksToSkip } from '../lib/sharing/root-cap.js';
+import { BASE_WEIGHT } from '../lib/sharing/weight.js';
 import { isEnding } from './ending.js';
 import { entitlementOn } from './entitlement.js';
 import type { Inventory, ObservedPod } from './inventory.js';

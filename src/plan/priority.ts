@@ -1,5 +1,10 @@
-import { quoteValue } from '../lib/claim-annotations.js';
-import { parsePriorityClass, PRIORITY_ANNOTATION, PRIORITY_CLASSES, type PriorityClass } from '../lib/priority.js';
+import { quoteValue } from '../lib/demand/claim-annotations.js';
+import {
+  parsePriorityClass,
+  PRIORITY_ANNOTATION,
+  PRIORITY_CLASSES,
+  type PriorityClass,
+} from '../lib/sharing/priority.js';
 import type { Finding, Problem } from '../base/findings.js';
 import { joinParts, objectReference, type KnownPod, type PlanContext } from './context.js';
 import type { Want } from './intent.js';

@@ -3,8 +3,8 @@ import type { Mode } from '../config/schema.js';
 import type { PacingOrder } from '../control/orders.js';
 import { pacedQos } from '../control/pacing.js';
 import type { BlockDevice } from '../host/block-devices.js';
-import { ioFraction, type IoRate } from '../lib/io.js';
-import type { IoUsage } from '../lib/usage.js';
+import { ioFraction, type IoRate } from '../lib/disk/io.js';
+import type { IoUsage } from '../lib/disk/usage.js';
 import type { Inventory } from './inventory.js';
 import type { DescribedDisk } from './model.js';
 

@@ -1,6 +1,6 @@
 import { named } from '../cluster/view.js';
 import type { BlockDevice } from '../host/block-devices.js';
-import type { IoRate } from '../lib/io.js';
+import type { IoRate } from '../lib/disk/io.js';
 import { provisionedSpeed } from '../lib/provisioned/speed.js';
 import { appliedAttributesClassOf, storageClassNameOf } from '../volumes/classes.js';
 import type { Inventory } from './inventory.js';

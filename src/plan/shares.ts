@@ -1,11 +1,11 @@
 import type { Finding } from '../base/findings.js';
 import type { Config } from '../config/resolve.js';
-import { offersIoToVolumes } from '../lib/capacity.js';
-import { addIo, ioFraction, NO_IO, scaleIo, type IoRate } from '../lib/io.js';
+import { offersIoToVolumes } from '../lib/disk/capacity.js';
+import { addIo, ioFraction, NO_IO, scaleIo, type IoRate } from '../lib/disk/io.js';
 import { formatBytes } from '../lib/quantity.js';
-import { MAX_RESERVED_FRACTION } from '../lib/shares.js';
-import { whatFitsText } from '../lib/suggestion.js';
-import { weightOnDisk } from '../lib/weight.js';
+import { MAX_RESERVED_FRACTION } from '../lib/sharing/shares.js';
+import { whatFitsText } from '../lib/diagnosis/suggestion.js';
+import { weightOnDisk } from '../lib/sharing/weight.js';
 import { objectReference } from './context.js';
 import type { DiskDemand } from './demands.js';
 import type { DescribedDisk, PlannedDisk, PodShare } from './model.js';

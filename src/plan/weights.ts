@@ -1,8 +1,8 @@
 import type { Problem } from '../base/findings.js';
 import type { BlockDevice } from '../host/block-devices.js';
 import type { PodTree } from '../host/cgroups.js';
-import { allPodsWeight, kernelWeights, MAX_BFQ_WEIGHT, MAX_IO_WEIGHT, type Contender } from '../lib/shares.js';
-import { BASE_WEIGHT } from '../lib/weight.js';
+import { allPodsWeight, kernelWeights, MAX_BFQ_WEIGHT, MAX_IO_WEIGHT, type Contender } from '../lib/sharing/shares.js';
+import { BASE_WEIGHT } from '../lib/sharing/weight.js';
 import { isBusy } from '../measure/activity.js';
 import { heldReason, type PlanContext } from './context.js';
 import { costObstacle } from './cost.js';

@@ -4,7 +4,7 @@ import { loadConfig } from '../config/load.js';
 import { resolveConfig } from '../config/resolve.js';
 import { readManifests } from '../input/manifests.js';
 import { skippedTemplates } from '../input/workloads.js';
-import { baselineCapacity, offersIoToVolumes, type DiskCapacity, type DiskKind } from '../lib/capacity.js';
+import { baselineCapacity, offersIoToVolumes, type DiskCapacity, type DiskKind } from '../lib/disk/capacity.js';
 import { KEY_PREFIX } from '../lib/demand/keys.js';
 import { formatBytes } from '../lib/quantity.js';
 import { originLines, type OriginLine } from '../views/origins.js';

@@ -3,10 +3,10 @@ import { isRecord } from '../input/json.js';
 import { manifestName, type Manifest } from '../input/manifests.js';
 import { located, pathText, valueAt, type Path } from '../input/schema.js';
 import { builtInKind, podSpecPath } from '../input/workloads.js';
-import { CLAIM_KEYS, DEFAULT_ANNOTATION_PREFIX, type ClaimOptions } from '../lib/claim-annotations.js';
+import { CLAIM_KEYS, DEFAULT_ANNOTATION_PREFIX, type ClaimOptions } from '../lib/demand/claim-annotations.js';
 import { readDeclaration } from '../lib/demand/declaration.js';
 import { ALL_KEYS, isNearOurKey, nearestKey, POD_ONLY_KEYS } from '../lib/demand/keys.js';
-import { parsePriorityClass, PRIORITY_ANNOTATION } from '../lib/priority.js';
+import { parsePriorityClass, PRIORITY_ANNOTATION } from '../lib/sharing/priority.js';
 
 /* Finds our keys wherever in users' files the agent would never read them. */
 

@@ -1,5 +1,5 @@
 import { Failure, messageOf } from '../base/errors.js';
-import { quoteValue } from '../lib/claim-annotations.js';
+import { quoteValue } from '../lib/demand/claim-annotations.js';
 import type { VolumeGroup } from './lvm-report.js';
 import type { Lvm } from './lvm.js';
 import { ownVolumes, type OwnVolume } from './ownership.js';

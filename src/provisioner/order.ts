@@ -1,9 +1,9 @@
 import { InputError } from '../base/errors.js';
-import { quoteValue } from '../lib/claim-annotations.js';
+import { quoteValue } from '../lib/demand/claim-annotations.js';
 import type { Claim, ClaimSpec, StorageClass } from '../lib/objects.js';
 import { MIB, quantityBytes } from '../lib/quantity.js';
 import { DISK_ALGORITHMS, type DiskAlgorithm } from '../lib/scheduling/index.js';
-import { closestWord } from '../lib/spelling.js';
+import { closestWord } from '../lib/demand/spelling.js';
 
 /** What a claim and its class ask for. */
 export interface Order {

@@ -1,9 +1,9 @@
 import { diskEntry, namespacePolicy, type Config } from '../config/resolve.js';
 import { deviceNumbered, rawDisksBeneath, type BlockDevice } from '../host/block-devices.js';
-import { baselineCapacity } from '../lib/capacity.js';
-import { minIo, NO_IO } from '../lib/io.js';
+import { baselineCapacity } from '../lib/disk/capacity.js';
+import { minIo, NO_IO } from '../lib/disk/io.js';
 import { claimKeys, isFinished, objectKey, type Claim, type KubeObject } from '../lib/objects.js';
-import { totalRequest, type IoRequest } from '../lib/request.js';
+import { totalRequest, type IoRequest } from '../lib/demand/request.js';
 import { chooseDisks, withVolume, type DiskChoice, type LoadedDisk, type NodeDisk } from '../lib/scheduling/index.js';
 import { requestToPlace } from '../volumes/placing.js';
 import { claimObjects, SourceReader } from '../volumes/sources.js';

@@ -1,5 +1,5 @@
 /** One pod against one node. Whatever of the pod the node's usage holds already is not added again. */
-import { addIo, type IoRate } from '../lib/io.js';
+import { addIo, type IoRate } from '../lib/disk/io.js';
 import { hasSpaceFor, rootScore, spaceSupply, type Supply, type VolumeSupplies } from '../lib/scheduling/index.js';
 import type { Needs } from './needs.js';
 import type { LocalVolume } from './local-volume.js';

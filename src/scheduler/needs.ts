@@ -1,4 +1,4 @@
-import type { IoRate } from '../lib/io.js';
+import type { IoRate } from '../lib/disk/io.js';
 import { claimKeys, type Pod } from '../lib/objects.js';
 import type { ClusterState } from './cluster-state.js';
 import { podId } from './guesses.js';

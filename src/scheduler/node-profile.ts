@@ -1,6 +1,6 @@
-import { baselineCapacity, EVEN_RATIO, type ReadWriteRatio } from '../lib/capacity.js';
+import { baselineCapacity, EVEN_RATIO, type ReadWriteRatio } from '../lib/disk/capacity.js';
 import type { DemandDisk } from '../lib/demand/model.js';
-import { addIo, NO_IO, scaleIo, type IoRate } from '../lib/io.js';
+import { addIo, NO_IO, scaleIo, type IoRate } from '../lib/disk/io.js';
 import type { KubeNode } from '../lib/objects.js';
 import { ioOpenToVolumes, parseNodeAnnotations, type NodeDisk, type NodePublication } from '../lib/scheduling/index.js';
 import type { Pool, Pools } from './pools.js';

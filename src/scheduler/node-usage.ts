@@ -1,6 +1,6 @@
-import { addIo, minIo, NO_IO, scaleIo, type IoRate } from '../lib/io.js';
+import { addIo, minIo, NO_IO, scaleIo, type IoRate } from '../lib/disk/io.js';
 import { claimKeys, type Pod } from '../lib/objects.js';
-import { rootCap } from '../lib/root-cap.js';
+import { rootCap } from '../lib/sharing/root-cap.js';
 import { groupSpace, type GroupSpace } from '../lib/scheduling/index.js';
 import type { LocalVolume } from './local-volume.js';
 import type { NodeProfile, RootDisk } from './node-profile.js';

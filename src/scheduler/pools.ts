@@ -2,8 +2,8 @@ import { namespacePolicy, resolveConfig, type Config, type NamespacePolicy } fro
 import type { ConfigFile } from '../config/schema.js';
 import type { DemandSources } from '../lib/demand/model.js';
 import type { Pod, StringMap } from '../lib/objects.js';
-import type { IoRequest } from '../lib/request.js';
-import { rootCapTier } from '../lib/root-cap.js';
+import type { IoRequest } from '../lib/demand/request.js';
+import { rootCapTier } from '../lib/sharing/root-cap.js';
 import { SourceReader } from '../volumes/sources.js';
 import type { LocalVolume } from './local-volume.js';
 

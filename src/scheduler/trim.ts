@@ -1,5 +1,5 @@
 /** Cuts watched objects down to what scheduling reads. An update that changes none of it then costs nothing more. */
-import { CLAIM_KEYS } from '../lib/claim-annotations.js';
+import { CLAIM_KEYS } from '../lib/demand/claim-annotations.js';
 import { DEMAND_KEYS } from '../lib/demand/keys.js';
 import {
   isFinished,
@@ -12,7 +12,7 @@ import {
   type StringMap,
   type Volume,
 } from '../lib/objects.js';
-import { SKIP_ANNOTATION } from '../lib/root-cap.js';
+import { SKIP_ANNOTATION } from '../lib/sharing/root-cap.js';
 import {
   DISKS_ANNOTATION,
   DISKS_BEHIND_ANNOTATION,

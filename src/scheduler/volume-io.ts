@@ -1,8 +1,8 @@
 import type { DemandSources, VolumeSources } from '../lib/demand/model.js';
 import { resolveDemand } from '../lib/demand/resolve.js';
-import { addIo, minIo, NO_IO, type IoRate } from '../lib/io.js';
+import { addIo, minIo, NO_IO, type IoRate } from '../lib/disk/io.js';
 import { claimKeys, type KubeObject, type Pod } from '../lib/objects.js';
-import { totalRequest } from '../lib/request.js';
+import { totalRequest } from '../lib/demand/request.js';
 import { countSharers } from '../volumes/sharing.js';
 import { declarationsIn, speaks } from '../volumes/sources.js';
 import type { LocalVolume } from './local-volume.js';

@@ -1,7 +1,7 @@
 import type { ObservedPod } from '../plan/inventory.js';
 import { CGROUP_ROOT } from '../host/fs.js';
 import { InputError } from '../base/errors.js';
-import { closestWord } from '../lib/spelling.js';
+import { closestWord } from '../lib/demand/spelling.js';
 
 const MIN_UID_PREFIX = 8;
 

@@ -1,7 +1,7 @@
 import type { PublishedAccount } from '../account/published.js';
 import type { Finding } from '../base/findings.js';
 import type { Mode } from '../config/schema.js';
-import type { IoRate } from '../lib/io.js';
+import type { IoRate } from '../lib/disk/io.js';
 import type { ObjectMeta } from '../lib/objects.js';
 import type { EpisodeRecord, OwnWaitRecord } from '../state/history.js';
 

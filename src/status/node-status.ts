@@ -6,7 +6,7 @@ import type { CauseKind, FoundCause } from '../causes/model.js';
 import type { WatchHealth } from '../cluster/watch.js';
 import type { Config } from '../config/resolve.js';
 import type { DiskProtection } from '../control/model.js';
-import type { IoRate } from '../lib/io.js';
+import type { IoRate } from '../lib/disk/io.js';
 import type { Inventory } from '../plan/inventory.js';
 import type { Plan } from '../plan/model.js';
 import type { Account } from '../state/account.js';

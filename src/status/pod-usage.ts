@@ -1,6 +1,6 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { containersOf } from '../host/named-containers.js';
-import { deliveredIo, type IoUsage } from '../lib/usage.js';
+import { deliveredIo, type IoUsage } from '../lib/disk/usage.js';
 import { takeSample, type Sample } from '../measure/sample.js';
 import { cgroupWindow, lifetimeWindow, type CgroupWindow } from '../measure/window.js';
 import type { ObservedPod } from '../plan/inventory.js';

@@ -7,7 +7,7 @@ import {
   type DiskProtection,
   type LearnedDisk,
 } from '../control/model.js';
-import type { IoUsage } from '../lib/usage.js';
+import type { IoUsage } from '../lib/disk/usage.js';
 import { podName } from '../status/lookups.js';
 import type { NodeStatus } from '../status/node-status.js';
 import { reviewProtection } from '../status/outcomes/review.js';

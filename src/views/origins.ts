@@ -1,4 +1,4 @@
-import { quoteValue } from '../lib/claim-annotations.js';
+import { quoteValue } from '../lib/demand/claim-annotations.js';
 import type { Statement } from '../lib/demand/declaration.js';
 import { objectLabel, type FieldOrigin } from '../lib/demand/model.js';
 import { formatField } from '../lib/demand/resolve.js';

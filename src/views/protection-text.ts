@@ -1,9 +1,9 @@
 import { amount, nameList, rateText } from '../base/format.js';
 import { causeText } from '../causes/text.js';
 import type { LearnedDisk } from '../control/model.js';
-import type { IoRate } from '../lib/io.js';
+import type { IoRate } from '../lib/disk/io.js';
 import { formatBytes } from '../lib/quantity.js';
-import type { IoUsage } from '../lib/usage.js';
+import type { IoUsage } from '../lib/disk/usage.js';
 import type { NamedProtection } from './named-protection.js';
 
 /* What protection has learned and what it does, in the same words for every view. */

@@ -1,4 +1,4 @@
-import type { CapacitySource } from '../lib/capacity.js';
+import type { CapacitySource } from '../lib/disk/capacity.js';
 import type { KernelLine } from './kernel-lines.js';
 import type { NodeSource } from '../status/node-source.js';
 

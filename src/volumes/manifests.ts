@@ -9,10 +9,10 @@ import {
 } from '../input/declarers.js';
 import type { Manifest } from '../input/manifests.js';
 import { valueAt } from '../input/schema.js';
-import type { ClaimOptions } from '../lib/claim-annotations.js';
+import type { ClaimOptions } from '../lib/demand/claim-annotations.js';
 import type { Declaration } from '../lib/demand/declaration.js';
 import type { DemandSources } from '../lib/demand/model.js';
-import type { IoRate } from '../lib/io.js';
+import type { IoRate } from '../lib/disk/io.js';
 import type { KubeObject, Pod } from '../lib/objects.js';
 import { provisionedSpeed } from '../lib/provisioned/speed.js';
 import { quantityBytes } from '../lib/quantity.js';

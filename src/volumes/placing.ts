@@ -1,9 +1,9 @@
-import type { DiskCapacity } from '../lib/capacity.js';
+import type { DiskCapacity } from '../lib/disk/capacity.js';
 import type { DemandSources } from '../lib/demand/model.js';
 import { resolveDemand } from '../lib/demand/resolve.js';
-import { addIo, NO_IO, scaleIo, type IoRate } from '../lib/io.js';
-import type { IoRequest } from '../lib/request.js';
-import { deliveredIo } from '../lib/usage.js';
+import { addIo, NO_IO, scaleIo, type IoRate } from '../lib/disk/io.js';
+import type { IoRequest } from '../lib/demand/request.js';
+import { deliveredIo } from '../lib/disk/usage.js';
 
 /**
  * What a volume asks of whichever of `disks` it is put on, given the sources of each pod that uses it. A percentage is

@@ -1,4 +1,4 @@
-import type { ClaimOptions } from '../lib/claim-annotations.js';
+import type { ClaimOptions } from '../lib/demand/claim-annotations.js';
 import {
   readDeclaration,
   type Declaration,

@@ -1,6 +1,6 @@
 import { execFileSync } from 'node:child_process';
 import t from 'tap';
-import { whatFitsText } from '../../src/lib/suggestion.js';
+import { whatFitsText } from '../../src/lib/diagnosis/suggestion.js';
 import { suggestForPod } from '../../src/status/suggestions.js';
 import { suggestionSection } from '../../src/views/explain/suggestion.js';
 import { accountedNode } from '../support/account.js';

@@ -2,7 +2,7 @@ import t from 'tap';
 import { parseConfig } from '../../src/config/load.js';
 import { namespacePolicy, resolveConfig } from '../../src/config/resolve.js';
 import { configWarnings } from '../../src/config/warnings.js';
-import { rootCap } from '../../src/lib/root-cap.js';
+import { rootCap } from '../../src/lib/sharing/root-cap.js';
 
 const warningsOf = (text) => configWarnings(parseConfig(text, 'c.yaml'));
 

@@ -21,6 +21,7 @@ const WORLDS = {
       'pulsing',
       'near-limit',
       'separate-ceilings',
+      'shared-queue',
       'shared-ceiling',
       'speeds-up',
       'pgbench-scan',
@@ -132,7 +133,7 @@ t.test('a resize is found in time, whenever it comes, with any burst credit and 
 t.test('a client that is alone on its disk is protected from a hog under the same ceiling', async (t) => {
   const client = light('client', { type: 'arrivals', perSecond: 100, bytes: 8 * KIB, writeFraction: 0 });
   for (const takesTurns of [false, true]) {
-    const world = { ...SCENES['shared-ceiling'], disk: { ...bucket(), takesTurns } };
+    const world = { ...SCENES['shared-queue'], disk: { ...bucket(), takesTurns } };
     const run = govern({ ...world, parties: [client, { ...HOG, diskIndex: 1 }] });
     t.same([run.everBraked, run.at(30).devices.length], [['hog'], 2]);
   }

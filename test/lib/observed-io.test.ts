@@ -1,10 +1,10 @@
 import fc from 'fast-check';
 import t from 'tap';
-import { parseClaimAnnotations } from '../../src/lib/claim-annotations.js';
-import { findContention } from '../../src/lib/contention.js';
-import { normalise, totalRequest } from '../../src/lib/request.js';
-import { suggestAnnotations } from '../../src/lib/suggestion.js';
-import { capUsage, deliveredIo } from '../../src/lib/usage.js';
+import { parseClaimAnnotations } from '../../src/lib/demand/claim-annotations.js';
+import { findContention } from '../../src/lib/diagnosis/contention.js';
+import { normalise, totalRequest } from '../../src/lib/demand/request.js';
+import { suggestAnnotations } from '../../src/lib/diagnosis/suggestion.js';
+import { capUsage, deliveredIo } from '../../src/lib/disk/usage.js';
 
 const rate = (iops, blockBytes) => ({ iops, throughputBytes: iops * blockBytes });
 const NONE = rate(0, 0);

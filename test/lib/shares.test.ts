@@ -1,7 +1,7 @@
 import fc from 'fast-check';
 import t from 'tap';
 import { allPodsWeight, fitDisk, kernelWeights, priceIo } from '../../src/lib/index.js';
-import { fitReservations } from '../../src/lib/shares.js';
+import { fitReservations } from '../../src/lib/sharing/shares.js';
 
 const contender = fc.record({
   qosClass: fc.constantFrom('Guaranteed', 'Burstable', 'BestEffort'),

@@ -29,3 +29,17 @@ export async function stageIncident(t, { annotations = {} } = {}) {
   ]);
   return { db, hog, mount };
 }
+
+/** The same under an agent that only observes and has no history, with a read-only user called `viewer`. */
+export async function stageObservedIncident(t) {
+  await lab.ensureLab();
+  await lab.stopAgent();
+  await lab.ssh('rm -rf /var/lib/ioqos/episodes.json /var/lib/ioqos/account');
+  const [incident] = await Promise.all([
+    stageIncident(t),
+    lab.installIoqos({ config: { protection: { mode: 'observe' } } }),
+  ]);
+  await lab.tryKubectl(['create', 'clusterrolebinding', 'viewer', '--clusterrole=ioqos-viewer', '--user=viewer']);
+  t.teardown(() => lab.kubectl(['delete', 'clusterrolebinding', 'viewer']));
+  return incident;
+}

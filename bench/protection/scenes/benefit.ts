@@ -30,14 +30,16 @@ async function readerAndWork(marks: Marks) {
 
 const reader = { disk: DISK, members: VICTIM_AND_HOG, alone: alone('reader'), checks: PROTECTED };
 
-const besideHog = (name: string, warmupSeconds: number, seconds: number) => async (rig: Rig) =>
-  readerAndWork(
-    await besideVictim(rig, JOBS.reader, [
-      load.start(name, RANDOM_HOG.script),
-      ...measured(warmupSeconds, seconds),
-      killAll(name),
-    ]),
-  );
+const besideHog =
+  (name: string, warmupSeconds: number, seconds: number, victim = JOBS.reader) =>
+  async (rig: Rig) =>
+    readerAndWork(
+      await besideVictim(rig, victim, [
+        load.start(name, RANDOM_HOG.script),
+        ...measured(warmupSeconds, seconds),
+        killAll(name),
+      ]),
+    );
 
 const nearLimit: Scene = {
   ...reader,
@@ -83,7 +85,9 @@ const sharedCeiling: Scene = {
   name: 'shared-ceiling',
   disk: { ...DISK, kind: 'pair' },
   members: [{ name: 'victim' }, { name: 'hog-1', isOnSecondDisk: true }],
-  play: besideHog('hog-1', 20, 10),
+  // The emulator serves a group's disks in turn, so a reader with one request at a time would not suffer.
+  alone: alone('batchReader'),
+  play: besideHog('hog-1', 20, 10, JOBS.batchReader),
 };
 
 const firstFlush: Scene = {

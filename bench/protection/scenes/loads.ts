@@ -18,6 +18,7 @@ export const BURST_REQUESTS = 300;
 /** Each is the options of an fio job. */
 export const JOBS = {
   reader: `${DIRECT} --size=1g --rw=randread --bs=8k --rate_iops=100 ${FOREVER}`,
+  batchReader: `${random('8k', 8)} --iodepth_batch=8 --thinktime=70ms --thinktime_blocks=8 ${FOREVER}`,
   committer: `${SYNCED} --bs=2300 --rate_iops=50`,
   logger: `${SYNCED} --bs=100 --rate_iops=1`,
   busyDatabase: `${random('8k', 8)} ${FOREVER}`,

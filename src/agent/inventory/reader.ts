@@ -6,8 +6,8 @@ import { CONTROL_FILES, readControlValues, isWeightFile } from '../../host/contr
 import { cgroupFile, type HostFs } from '../../host/fs.js';
 import { hasLiveContainers } from '../../host/live-containers.js';
 import { isFinished, objectKey } from '../../lib/objects.js';
-import { PRIORITY_ANNOTATION } from '../../lib/priority.js';
-import { BASE_WEIGHT } from '../../lib/weight.js';
+import { PRIORITY_ANNOTATION } from '../../lib/sharing/priority.js';
+import { BASE_WEIGHT } from '../../lib/sharing/weight.js';
 import { readCalibrations } from '../../state/calibrations.js';
 import type { StateFolder } from '../../state/folder.js';
 import type { Journal } from '../../state/journal.js';

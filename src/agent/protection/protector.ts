@@ -7,7 +7,7 @@ import { reportOf, traceOf } from '../../control/report.js';
 import type { HostFs } from '../../host/fs.js';
 import { readNodeDirtyBytes } from '../../host/meminfo.js';
 import { readSplitBytes } from '../../host/request-size.js';
-import type { IoUsage } from '../../lib/usage.js';
+import type { IoUsage } from '../../lib/disk/usage.js';
 import { takeSample, type MonotonicClock } from '../../measure/sample.js';
 import type { Brakes, GovernedLimit } from '../../plan/context.js';
 import { isParty, lendableDevices, type Planning } from '../../plan/parties.js';

@@ -2,7 +2,7 @@ import type { DiskFacts, Party, PartyWindow, Tick } from '../../control/model.js
 import { totalIops } from '../../control/rates.js';
 import { rawDisksBeneath, type BlockDevice } from '../../host/block-devices.js';
 import { MIB } from '../../lib/quantity.js';
-import { addUsage, lowerUsage, type IoUsage } from '../../lib/usage.js';
+import { addUsage, lowerUsage, type IoUsage } from '../../lib/disk/usage.js';
 import type { CgroupSample, DiskSample } from '../../measure/sample.js';
 import { cgroupWindow, diskWindow, NO_USAGE } from '../../measure/window.js';
 import { diskFacts } from '../../plan/disk-facts.js';

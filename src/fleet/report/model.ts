@@ -1,4 +1,4 @@
-import type { IoRate } from '../../lib/io.js';
+import type { IoRate } from '../../lib/disk/io.js';
 
 /* What `report -o json` gives. Every time is in seconds. A workload is written as `why` takes it. */
 

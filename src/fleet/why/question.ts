@@ -1,6 +1,6 @@
 import { namesPodOf, workloadId, workloadOf, type Workload } from '../../account/workload.js';
 import { InputError } from '../../base/errors.js';
-import { closestWord } from '../../lib/spelling.js';
+import { closestWord } from '../../lib/demand/spelling.js';
 import { fullName, named, type Cluster, type FleetPod } from '../cluster.js';
 import { ASK_FOR_VIEWER } from '../survey.js';
 import { namespaceFor, noSuchPod, onlyOne, type ScopeFlags, type Target } from '../targets.js';

@@ -5,9 +5,9 @@ import {
   readDiskKeys,
   type AnnotationWarning,
   type ClaimOptions,
-} from '../claim-annotations.js';
+} from './claim-annotations.js';
 import type { StringMap, VolumeClass } from '../objects.js';
-import { DEFAULT_CLASSES } from '../request.js';
+import { DEFAULT_CLASSES } from './request.js';
 import {
   ALL_KEYS,
   DEMAND_KEYS,

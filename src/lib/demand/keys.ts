@@ -1,6 +1,6 @@
-import { PRIORITY_ANNOTATION } from '../priority.js';
-import { SKIP_ANNOTATION } from '../root-cap.js';
-import { closestWord } from '../spelling.js';
+import { PRIORITY_ANNOTATION } from '../sharing/priority.js';
+import { SKIP_ANNOTATION } from '../sharing/root-cap.js';
+import { closestWord } from './spelling.js';
 
 export const KEY_PREFIX = 'ioqos/';
 

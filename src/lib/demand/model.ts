@@ -1,7 +1,7 @@
-import type { ReadWriteRatio } from '../capacity.js';
-import type { IoRate } from '../io.js';
-import type { IoRequest } from '../request.js';
-import type { IoUsage } from '../usage.js';
+import type { ReadWriteRatio } from '../disk/capacity.js';
+import type { IoRate } from '../disk/io.js';
+import type { IoRequest } from './request.js';
+import type { IoUsage } from '../disk/usage.js';
 import type { Declaration, DeclaringObject, DemandProblem, Statement } from './declaration.js';
 import type { DemandField, LimitField } from './keys.js';
 

@@ -1,5 +1,5 @@
-import { EVEN_RATIO, REFERENCE_BLOCK_BYTES } from '../capacity.js';
-import { normalise } from '../request.js';
+import { EVEN_RATIO, REFERENCE_BLOCK_BYTES } from '../disk/capacity.js';
+import { normalise } from './request.js';
 import type { Statement } from './declaration.js';
 import type { Rate } from './keys.js';
 import { sumOf, type Figure } from './limits.js';

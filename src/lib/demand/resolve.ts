@@ -1,5 +1,5 @@
 import { formatBytes } from '../quantity.js';
-import type { IoUsage } from '../usage.js';
+import type { IoUsage } from '../disk/usage.js';
 import type { Declaration, DemandProblem, Statement } from './declaration.js';
 import { RATES, type DemandField, type Rate } from './keys.js';
 import { RateLimit, type Figure } from './limits.js';

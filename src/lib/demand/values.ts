@@ -1,6 +1,6 @@
-import { BLOCK_SIZE_FORMS, parseBlockSize, parseIops } from '../claim-annotations.js';
+import { BLOCK_SIZE_FORMS, parseBlockSize, parseIops } from './claim-annotations.js';
 import { KIB, quantityBytes } from '../quantity.js';
-import { hasDottedThousands, plainSpelling } from '../typed-numbers.js';
+import { hasDottedThousands, plainSpelling } from './typed-numbers.js';
 
 /** `fraction` is a share of the disk. Any other amount is in operations, bytes or milliseconds, or is 1 for true. */
 export interface Amount {

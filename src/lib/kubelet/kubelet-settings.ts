@@ -1,5 +1,5 @@
 import { NANOS_PER_UNIT, QuantityError, tryParseQuantity, type Nanos } from '../quantity.js';
-import { closestWord } from '../spelling.js';
+import { closestWord } from '../demand/spelling.js';
 import { countCpuList } from './cpu-list.js';
 import { parseGoDuration } from './go-duration.js';
 import { EVICTION_SIGNALS, type EvictionSignal } from './signals.js';

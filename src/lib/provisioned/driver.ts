@@ -1,4 +1,4 @@
-import type { IoRate } from '../io.js';
+import type { IoRate } from '../disk/io.js';
 
 /** A volume's parameters, by their names in lower case. */
 export type Parameters = Partial<Record<string, string>>;

@@ -1,4 +1,4 @@
-import type { IoRate } from '../io.js';
+import type { IoRate } from '../disk/io.js';
 import type { VolumeClass } from '../objects.js';
 import { GIB } from '../quantity.js';
 import { AZURE } from './azure.js';

@@ -1,6 +1,6 @@
-import { addIo, NO_IO, type IoRate } from '../io.js';
-import { totalRequest, type IoRequest } from '../request.js';
-import { weightOnDisk, type WeightReference } from '../weight.js';
+import { addIo, NO_IO, type IoRate } from '../disk/io.js';
+import { totalRequest, type IoRequest } from '../demand/request.js';
+import { weightOnDisk, type WeightReference } from '../sharing/weight.js';
 import { compareNames, ioOpenToVolumes, type PublishedDisk } from './node-annotations.js';
 
 export const DISK_ALGORITHMS = ['least-burden', 'most-available'] as const;

@@ -5,8 +5,8 @@ import {
   type DiskCapacity,
   type DiskKind,
   type ReadWriteRatio,
-} from '../capacity.js';
-import { addIo, NO_IO, scaleIo, type IoRate } from '../io.js';
+} from '../disk/capacity.js';
+import { addIo, NO_IO, scaleIo, type IoRate } from '../disk/io.js';
 import type { StringMap } from '../objects.js';
 import { MIB, quantityBytes } from '../quantity.js';
 

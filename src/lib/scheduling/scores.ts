@@ -1,4 +1,4 @@
-import type { IoRate } from '../io.js';
+import type { IoRate } from '../disk/io.js';
 
 /** The IOPS and throughput shares of a root disk that `caps` leave: 2 when idle, and negative when oversubscribed. */
 export function rootScore(capacity: IoRate, caps: IoRate): number {

@@ -3,7 +3,7 @@ import { containerCgroups } from '../../host/cgroups.js';
 import { readControlValues } from '../../host/control-files.js';
 import type { HostFs } from '../../host/fs.js';
 import { parseLimits } from '../../host/io-max.js';
-import { addUsage, capUsage } from '../../lib/usage.js';
+import { addUsage, capUsage } from '../../lib/disk/usage.js';
 import { NO_USAGE } from '../../measure/window.js';
 import type { NodeStatus, PodOnDisk } from '../node-status.js';
 import { leadsTo } from './review.js';

@@ -3,8 +3,8 @@ import { NODE_PARTY, UNIT_PREFIX, type Brake, type Contention, type DiskProtecti
 import { deviceStack } from '../../host/block-devices.js';
 import { UNSET } from '../../host/control-files.js';
 import { hasGovernorMark, parseLimits } from '../../host/io-max.js';
-import { isZeroIo, type IoRate } from '../../lib/io.js';
-import type { IoUsage } from '../../lib/usage.js';
+import { isZeroIo, type IoRate } from '../../lib/disk/io.js';
+import type { IoUsage } from '../../lib/disk/usage.js';
 import type { NodeStatus } from '../node-status.js';
 
 /* The governor's report, checked against what it does not see: the kernel's lines, and other tools' limits. */

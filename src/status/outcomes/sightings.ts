@@ -1,7 +1,7 @@
 import { causeBehind, type Cause } from '../../causes/model.js';
 import { DISK_ITSELF, NODE_PARTY, UNIT_PREFIX, type Contention, type DiskProtection } from '../../control/model.js';
-import { addIo, type IoRate } from '../../lib/io.js';
-import type { IoUsage } from '../../lib/usage.js';
+import { addIo, type IoRate } from '../../lib/disk/io.js';
+import type { IoUsage } from '../../lib/disk/usage.js';
 import { NO_USAGE } from '../../measure/window.js';
 import { podLease } from '../../plan/leases.js';
 import type { EpisodeRecord, OwnWaitRecord } from '../../state/history.js';

@@ -8,7 +8,7 @@ import type { BlockDevice } from '../../host/block-devices.js';
 import { activeTree } from '../../host/signals.js';
 import type { ControlFile } from '../../host/control-files.js';
 import { cgroupFile, type HostFs } from '../../host/fs.js';
-import { offersIoToVolumes } from '../../lib/capacity.js';
+import { offersIoToVolumes } from '../../lib/disk/capacity.js';
 import { percent } from '../../base/format.js';
 
 /** Whether one kind of control can work on a disk, whether or not anything asks for it. */

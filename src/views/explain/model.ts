@@ -11,7 +11,7 @@ import { controlPath, controlValue } from '../../host/control-files.js';
 import { CGROUP_ROOT, cgroupFile } from '../../host/fs.js';
 import { parseLimits } from '../../host/io-max.js';
 import type { Pod, QosClass } from '../../lib/objects.js';
-import { capUsage, type IoUsage } from '../../lib/usage.js';
+import { capUsage, type IoUsage } from '../../lib/disk/usage.js';
 import type { NodeSource } from '../../status/node-source.js';
 import { KernelLines, type KernelLine } from '../kernel-lines.js';
 import { originText } from '../sources.js';

@@ -1,6 +1,6 @@
 import { secondsText } from '../../account/text.js';
 import { amount, nameList, percent } from '../../base/format.js';
-import { SUGGESTION_HEADROOM } from '../../lib/suggestion.js';
+import { SUGGESTION_HEADROOM } from '../../lib/diagnosis/suggestion.js';
 import type { RequestSuggestion } from '../../status/suggestions.js';
 import { section, type Fact } from '../text.js';
 

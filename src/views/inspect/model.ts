@@ -10,7 +10,7 @@ import { CGROUP_ROOT, cgroupFile } from '../../host/fs.js';
 import { readIoPressure, type IoPressure } from '../../host/io-pressure.js';
 import { parseIoStat, type IoCounters } from '../../host/io-stat.js';
 import { InputError } from '../../base/errors.js';
-import type { DiskCapacity } from '../../lib/capacity.js';
+import type { DiskCapacity } from '../../lib/disk/capacity.js';
 import type { QosClass } from '../../lib/objects.js';
 import { findPod } from '../../status/find-pod.js';
 import type { NodeSource } from '../../status/node-source.js';

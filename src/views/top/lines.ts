@@ -1,4 +1,4 @@
-import type { IoRate } from '../../lib/io.js';
+import type { IoRate } from '../../lib/disk/io.js';
 import { KIB } from '../../lib/quantity.js';
 import { plain, safeJson, table, type Cell } from '../../base/output.js';
 import { percent } from '../../base/format.js';

@@ -1,22 +1,14 @@
 // The account on the real node: right-sizing, why and report, through the real kubectl.
 import t from 'tap';
 import * as lab from '../../lab/index.js';
-import { stageIncident } from '../../support/incident.js';
+import { stageObservedIncident } from '../../support/incident.js';
 import { installPlugin } from '../../support/plugin.js';
 import { killAgent } from '../../support/scene.js';
 
 const { plugin, json, start } = installPlugin(lab.LAB_KUBECONFIG);
 const slowly = { intervalMs: 5000, timeoutMs: 120_000 };
 
-await lab.ensureLab();
-await lab.stopAgent();
-await lab.ssh('rm -rf /var/lib/ioqos/episodes.json /var/lib/ioqos/account');
-const [{ db, hog }] = await Promise.all([
-  stageIncident(t),
-  lab.installIoqos({ config: { protection: { mode: 'observe' } } }),
-]);
-await lab.tryKubectl(['create', 'clusterrolebinding', 'viewer', '--clusterrole=ioqos-viewer', '--user=viewer']);
-t.teardown(() => lab.kubectl(['delete', 'clusterrolebinding', 'viewer']));
+const { db, hog } = await stageObservedIncident(t);
 
 /** The reads of db in ten seconds, by the kernel. */
 async function readsOfDb(): Promise<number> {

@@ -4,7 +4,7 @@ import { join } from 'node:path';
 import t from 'tap';
 import * as lab from '../../lab/index.js';
 import { ROOT } from '../../support/cli.js';
-import { stageIncident } from '../../support/incident.js';
+import { stageObservedIncident } from '../../support/incident.js';
 import { installPlugin } from '../../support/plugin.js';
 import { killAgent } from '../../support/scene.js';
 import { openTerminal } from '../../support/tmux.js';
@@ -16,15 +16,7 @@ const episodeWith = (response: string) =>
     intervalMs: 2000,
   });
 
-await lab.ensureLab();
-await lab.stopAgent();
-await lab.ssh('rm -rf /var/lib/ioqos/episodes.json /var/lib/ioqos/account');
-const [{ db, hog }] = await Promise.all([
-  stageIncident(t),
-  lab.installIoqos({ config: { protection: { mode: 'observe' } } }),
-]);
-await lab.kubectl(['create', 'clusterrolebinding', 'viewer', '--clusterrole=ioqos-viewer', '--user=viewer']);
-t.teardown(() => lab.kubectl(['delete', 'clusterrolebinding', 'viewer']));
+const { db, hog } = await stageObservedIncident(t);
 await lab.startPods(db);
 
 t.test('with no hog, it was not the disk', async (t) => {

@@ -1,5 +1,5 @@
-import { offersIoToVolumes, type DiskCapacity } from './capacity.js';
-import { ioFraction, type IoRate } from './io.js';
+import { offersIoToVolumes, type DiskCapacity } from '../disk/capacity.js';
+import { ioFraction, type IoRate } from '../disk/io.js';
 
 /** The weight of a pod that asks for nothing. It is also the kernel's default. */
 export const BASE_WEIGHT = 100;

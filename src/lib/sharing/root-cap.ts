@@ -1,6 +1,6 @@
-import { scaleIo, type IoRate } from './io.js';
-import type { Pod } from './objects.js';
-import { KIB, quantityBytes } from './quantity.js';
+import { scaleIo, type IoRate } from '../disk/io.js';
+import type { Pod } from '../objects.js';
+import { KIB, quantityBytes } from '../quantity.js';
 
 export const SKIP_ANNOTATION = 'ioqos/skip';
 

@@ -1,7 +1,7 @@
 import { REFERENCE_BLOCK_BYTES, type ReadWriteRatio } from './capacity.js';
 import type { CostModel, CostQos } from './cost-model.js';
 import type { IoRate } from './io.js';
-import { KIB } from './quantity.js';
+import { KIB } from '../quantity.js';
 
 const PAGE_BYTES = 4 * KIB;
 

@@ -1,4 +1,4 @@
-import type { QosClass } from './objects.js';
+import type { QosClass } from '../objects.js';
 import { BASE_WEIGHT } from './weight.js';
 
 /** Requests are honoured up to this share of a disk, so that pods without one never starve. */

@@ -1,7 +1,7 @@
-import { REFERENCE_BLOCK_BYTES } from './capacity.js';
-import { NO_IO, scaleIo, type IoRate } from './io.js';
-import type { StringMap } from './objects.js';
-import { formatBytes, GIB, KIB, MIB } from './quantity.js';
+import { REFERENCE_BLOCK_BYTES } from '../disk/capacity.js';
+import { NO_IO, scaleIo, type IoRate } from '../disk/io.js';
+import type { StringMap } from '../objects.js';
+import { formatBytes, GIB, KIB, MIB } from '../quantity.js';
 import { DEFAULT_CLASSES, normalise, type IoRequest } from './request.js';
 import { closestWord } from './spelling.js';
 import { hasDottedThousands, plainSpelling } from './typed-numbers.js';

@@ -1,6 +1,6 @@
-import { EVEN_RATIO, REFERENCE_BLOCK_BYTES, type ReadWriteRatio } from './capacity.js';
-import type { IoRate } from './io.js';
-import { MIB } from './quantity.js';
+import { EVEN_RATIO, REFERENCE_BLOCK_BYTES, type ReadWriteRatio } from '../disk/capacity.js';
+import type { IoRate } from '../disk/io.js';
+import { MIB } from '../quantity.js';
 
 /** A claim's need, already at 16K, with reads and writes still apart. */
 export interface IoRequest {

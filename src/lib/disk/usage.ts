@@ -1,6 +1,6 @@
 import { EVEN_RATIO, REFERENCE_BLOCK_BYTES, type ReadWriteRatio } from './capacity.js';
 import { addIo, ioFraction, minIo, type IoRate } from './io.js';
-import { totalRequest } from './request.js';
+import { totalRequest } from '../demand/request.js';
 
 /** IO as it was observed, at whatever block size it had. */
 export interface IoUsage {

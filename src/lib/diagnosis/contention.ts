@@ -1,4 +1,4 @@
-import type { DiskKind } from './capacity.js';
+import type { DiskKind } from '../disk/capacity.js';
 
 /** How hard a disk was worked over some seconds. */
 export interface DiskLoad {

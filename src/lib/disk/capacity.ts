@@ -1,5 +1,5 @@
 import type { IoRate } from './io.js';
-import { KIB, MIB } from './quantity.js';
+import { KIB, MIB } from '../quantity.js';
 
 export const DISK_KINDS = ['ssd', 'nvme', 'virtual', 'hdd'] as const;
 export type DiskKind = (typeof DISK_KINDS)[number];

@@ -1,10 +1,10 @@
-import { REFERENCE_BLOCK_BYTES } from './capacity.js';
-import { DEFAULT_ANNOTATION_PREFIX, type ClaimOptions } from './claim-annotations.js';
-import { KEY_PREFIX } from './demand/keys.js';
-import { addIo, ioFraction, scaleIo, type IoRate } from './io.js';
-import { GIB, KIB, MIB } from './quantity.js';
-import { DEFAULT_CLASSES } from './request.js';
-import { deliveredIo, type IoUsage } from './usage.js';
+import { REFERENCE_BLOCK_BYTES } from '../disk/capacity.js';
+import { DEFAULT_ANNOTATION_PREFIX, type ClaimOptions } from '../demand/claim-annotations.js';
+import { KEY_PREFIX } from '../demand/keys.js';
+import { addIo, ioFraction, scaleIo, type IoRate } from '../disk/io.js';
+import { GIB, KIB, MIB } from '../quantity.js';
+import { DEFAULT_CLASSES } from '../demand/request.js';
+import { deliveredIo, type IoUsage } from '../disk/usage.js';
 
 /** What a suggestion allows above the IO that was seen. */
 export const SUGGESTION_HEADROOM = 1.25;
