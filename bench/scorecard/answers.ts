@@ -18,8 +18,10 @@ export type AnswerScore = {
 const workloadOf = (id: string) => id.split('/')[0];
 
 /** The part of each second in which a party waited longer than `aloneMs` for each request. */
-const lossesOf = ({ timeline }: Outcome, aloneMs: number) =>
-  timeline.waitedMs.map((ms, second) => Math.min(1, Math.max(0, ms - timeline.counts[second] * aloneMs) / 1000));
+const lossesOf = ({ timeline, blockedMs }: Outcome, aloneMs: number) =>
+  timeline.waitedMs.map(
+    (ms, second) => Math.min(blockedMs[second], Math.max(0, ms - timeline.counts[second] * aloneMs)) / 1000,
+  );
 
 /** The seconds that a party lost, by who had the disk then. What it would have lost alone too is the disk's. */
 function truthOf(world: World, run: Run, id: string): Map<string, number> {

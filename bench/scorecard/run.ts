@@ -20,6 +20,8 @@ export type Outcome = {
   settledP99Ms: number;
   /** For each second: the disk's seconds that it took, its longest wait, all its waiting, and the requests that ended. */
   timeline: Record<'diskSeconds' | 'worstMs' | 'waitedMs' | 'counts', number[]>;
+  /** For each second: how long it waited for any request, however many overlapped. */
+  blockedMs: number[];
 };
 
 export type Run<Result = unknown> = { parties: Record<string, Outcome>; diskSeconds: number; result: Result };
@@ -31,12 +33,19 @@ function p99(latenciesMs: number[]): number {
   return Float32Array.from(latenciesMs).sort()[Math.floor(0.99 * (latenciesMs.length - 1))] ?? 0;
 }
 
+function addSpan(msBySecond: number[], fromMs: number, toMs: number): number[] {
+  for (let second = Math.max(0, Math.floor(fromMs / 1000)); 1000 * second < toMs; second++)
+    msBySecond[second] += Math.min(toMs, 1000 * (second + 1)) - Math.max(fromMs, 1000 * second);
+  return msBySecond;
+}
+
 export function startParty(node: Node, spec: PartySpec, index: number): () => Outcome {
   const { world, clock } = node;
   const bytes = spec.streams.map(() => 0);
   const latenciesMs: number[] = [];
   const series = (): number[] => Array(world.seconds + 1).fill(0);
   const timeline = { diskSeconds: series(), worstMs: series(), waitedMs: series(), counts: series() };
+  const blocked: [fromMs: number, toMs: number][] = [];
   let settledFrom: number | undefined;
   clock.after(1000 * SETTLED_SECONDS, () => (settledFrom = latenciesMs.length));
   clock.after(1000 * spec.startSeconds, () => {
@@ -55,11 +64,10 @@ export function startParty(node: Node, spec: PartySpec, index: number): () => Ou
           const second = Math.floor(clock.nowMs / 1000);
           latenciesMs.push(ms);
           timeline.counts[second]++;
-          for (let [left, at] = [ms, second]; left > 0 && at >= 0; at--) {
-            const part = Math.min(left, at === second ? clock.nowMs % 1000 : 1000);
-            timeline.waitedMs[at] += part;
-            left -= part;
-          }
+          addSpan(timeline.waitedMs, clock.nowMs - ms, clock.nowMs);
+          let fromMs = clock.nowMs - ms;
+          while (blocked.at(-1)?.[1] >= fromMs) fromMs = Math.min(fromMs, blocked.pop()[0]);
+          blocked.push([fromMs, clock.nowMs]);
           if (ms > timeline.worstMs[second]) timeline.worstMs[second] = ms;
         },
       };
@@ -75,6 +83,7 @@ export function startParty(node: Node, spec: PartySpec, index: number): () => Ou
     p99Ms: p99(latenciesMs),
     settledP99Ms: p99(latenciesMs.slice(settledFrom)),
     timeline,
+    blockedMs: blocked.reduce((all, span) => addSpan(all, ...span), series()),
   });
 }
 

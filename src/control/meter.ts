@@ -5,7 +5,7 @@ import { blend, DIRECTIONS, sum, totalIops, type Direction } from './rates.js';
 import type { Scene } from './scene.js';
 import { advanceUsers, keyOf, MEMORY_SECONDS, type User } from './users.js';
 import { capUsage, type IoUsage } from '../lib/disk/usage.js';
-import { NO_USAGE } from '../measure/window.js';
+import { NO_USAGE, type DiskWindow } from '../measure/window.js';
 import type { Control } from './control.js';
 import { modelLoad } from './pacing.js';
 
@@ -28,14 +28,20 @@ const HELD_FRACTION = 0.85;
 
 const MOST_JOURNAL_WRITES = 2;
 
-function advanceJournal(before: Meter['journal'] | undefined, { disk, activity }: Tick): Meter['journal'] {
-  const { unowned = 0, synced = 0 } = before ?? {};
+function writesInFlight({ inFlight, queueDepth, usage, writeLatencyMs = 0 }: DiskWindow): number {
+  return inFlight * Math.min(1, (usage.write.iops * writeLatencyMs) / 1000 / (queueDepth || 1));
+}
+
+function advanceJournal(before: Meter | undefined, { disk, activity }: Tick): Meter['journal'] {
+  const { unowned = 0, synced = 0 } = before?.journal ?? {};
   if (!activity) return { unowned, synced };
+  // A cgroup counts a write when it is sent, and the disk when it is done.
+  const sent = disk.usage.write.iops * disk.seconds + writesInFlight(disk) - writesInFlight(before?.tick.disk ?? disk);
   const kept = Math.exp(-disk.seconds / (3 * MEMORY_SECONDS));
   const writes = [...activity.values()].map(({ usage }) => usage.write.iops * disk.seconds);
   const isLittle = (count: number): boolean => (count * (disk.writeLatencyMs ?? 0)) / 1000 < DEEP * disk.seconds;
   return {
-    unowned: unowned * kept + disk.usage.write.iops * disk.seconds - sum(writes, Number),
+    unowned: unowned * kept + sent - sum(writes, Number),
     synced: synced * kept + sum(writes.filter(isLittle), Number),
   };
 }
@@ -57,7 +63,7 @@ export function advanceMeter(
     const meetsLimit = limit !== undefined && usage !== undefined && capUsage(usage, limit) >= HELD_FRACTION;
     return !control.brakes.has(keyOf(tick.device, id)) && !meetsLimit;
   }
-  const journal = advanceJournal(before?.journal, tick);
+  const journal = advanceJournal(before, tick);
   const writesPerCommit = 1 + Math.min(MOST_JOURNAL_WRITES, Math.max(0, journal.unowned) / Math.max(1, journal.synced));
   const queue = readQueue(unloaded, tick, { bytesPerSecond: transferSpeed(ceilings, tick), writesPerCommit, isFree });
   const users = advanceUsers(before?.users ?? [], tick, queue, (usage) => loadOf(usage, ceilings), all);
