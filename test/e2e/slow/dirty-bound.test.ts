@@ -91,47 +91,49 @@ async function measure(name: string, pods) {
   return result;
 }
 
-await t.test('a short burst lands in the cache', async (t) => {
+t.test('a short burst lands in the cache', async (t) => {
   await lab.execInPod(writer, 'dd if=/dev/zero of=/data/big bs=1M count=200 2>/dev/null');
   await lab.sleep(2000);
   t.equal(await bdiLines(), FREE);
   await lab.ssh(`rm ${data}/big`);
 });
 
-await startFlood();
-const floodedMs = performance.now();
-await lab.waitFor('a bound', async () => (await bdiLines()).endsWith(' 1'), { timeoutMs: 30_000 });
-t.comment(`bounded after ${Math.round(performance.now() - floodedMs)} ms, at ${(await readWriter()).backlog} MiB`);
-await lab.waitFor('the backlog to drain', async () => (await readWriter()).backlog < 20, { timeoutMs: 60_000 });
-t.comment(`drained after ${Math.round(performance.now() - floodedMs)} ms, with ${await bdiLines()}`);
-const bounded = await measure('with ioqos', leavers.slice(0, 2));
-const besideBounded = await runNeighbours();
-t.comment(`neighbours with ioqos: ${JSON.stringify(besideBounded)}`);
+t.test('pods exit during a flood', async (t) => {
+  await startFlood();
+  const floodedMs = performance.now();
+  await lab.waitFor('a bound', async () => (await bdiLines()).endsWith(' 1'), { timeoutMs: 30_000 });
+  t.comment(`bounded after ${Math.round(performance.now() - floodedMs)} ms, at ${(await readWriter()).backlog} MiB`);
+  await lab.waitFor('the backlog to drain', async () => (await readWriter()).backlog < 20, { timeoutMs: 60_000 });
+  t.comment(`drained after ${Math.round(performance.now() - floodedMs)} ms, with ${await bdiLines()}`);
+  const bounded = await measure('with ioqos', leavers.slice(0, 2));
+  const besideBounded = await runNeighbours();
+  t.comment(`neighbours with ioqos: ${JSON.stringify(besideBounded)}`);
 
-await lab.setConfig({ rootDisk: { default: { throughput: '20Mi' } } });
-const writeLimit = async () => parseLimits((await lab.readDeviceLine(cgroup, 'io.max', VDA)) ?? '').write;
-await lab.waitFor('the cap', async () => (await writeLimit()).throughputBytes <= 20 * MIB);
-await lab.sleep(2000);
-const capped = await measure('with ioqos and a cap of 20 MiB/s', leavers.slice(2, 3));
+  await lab.setConfig({ rootDisk: { default: { throughput: '20Mi' } } });
+  const writeLimit = async () => parseLimits((await lab.readDeviceLine(cgroup, 'io.max', VDA)) ?? '').write;
+  await lab.waitFor('the cap', async () => (await writeLimit()).throughputBytes <= 20 * MIB);
+  await lab.sleep(2000);
+  const capped = await measure('with ioqos and a cap of 20 MiB/s', leavers.slice(2, 3));
 
-await endFlood();
-await t.resolves(
-  lab.waitFor('the bound to go', async () => (await bdiLines()) === FREE, { timeoutMs: 15_000 }),
-  'the bound ends with the flood',
-);
+  await endFlood();
+  await t.resolves(
+    lab.waitFor('the bound to go', async () => (await bdiLines()) === FREE, { timeoutMs: 15_000 }),
+    'the bound ends with the flood',
+  );
 
-await lab.uninstallIoqos();
-await startFlood();
-await lab.waitFor('a full cache', async () => (await readWriter()).backlog > 700, { timeoutMs: 60_000 });
-await lab.sleep(5000);
-const free = await measure('with no ioqos', leavers.slice(3));
-const besideFree = await runNeighbours();
-t.comment(`neighbours with no ioqos: ${JSON.stringify(besideFree)}`);
-await throttleRootDisk(0, 0);
-await endFlood();
+  await lab.uninstallIoqos();
+  await startFlood();
+  await lab.waitFor('a full cache', async () => (await readWriter()).backlog > 700, { timeoutMs: 60_000 });
+  await lab.sleep(5000);
+  const free = await measure('with no ioqos', leavers.slice(3));
+  const besideFree = await runNeighbours();
+  t.comment(`neighbours with no ioqos: ${JSON.stringify(besideFree)}`);
+  await throttleRootDisk(0, 0);
+  await endFlood();
 
-t.ok(bounded.deleteSeconds <= free.deleteSeconds / 4, 'a pod is deleted in a quarter of the time');
-t.ok(capped.deleteSeconds <= free.deleteSeconds / 4, 'also while io.max holds the writer');
-t.ok(bounded.writerMib >= 0.85 * free.writerMib, 'the writer keeps 85% of its rate');
-t.ok(besideBounded.commits >= 0.95 * besideFree.commits, 'a committer is no worse off');
-t.ok(besideBounded.pages >= 0.95 * besideFree.pages, 'nor is a database that writes through the cache');
+  t.ok(bounded.deleteSeconds <= free.deleteSeconds / 4, 'a pod is deleted in a quarter of the time');
+  t.ok(capped.deleteSeconds <= free.deleteSeconds / 4, 'also while io.max holds the writer');
+  t.ok(bounded.writerMib >= 0.85 * free.writerMib, 'the writer keeps 85% of its rate');
+  t.ok(besideBounded.commits >= 0.95 * besideFree.commits, 'a committer is no worse off');
+  t.ok(besideBounded.pages >= 0.95 * besideFree.pages, 'nor is a database that writes through the cache');
+});
