@@ -30,11 +30,11 @@ t.test("an array's check", async (t) => {
 });
 
 t.test('fstrim', async (t) => {
-  // The emulator's disks discard in no time. This one takes each request in turn.
+  // The emulator's disks discard in no time. This one takes each request in turn, and lets discards queue up.
   t.teardown(() => lab.ssh('umount /mnt/nullb0; udevadm settle; modprobe -r null_blk'));
   await lab.ssh(`modprobe null_blk gb=8 memory_backed=1 discard=1 irqmode=2 completion_nsec=2000000 hw_queue_depth=1
     cd /sys/block/nullb0/queue; echo mq-deadline >scheduler; echo 128 >nr_requests; echo 262144 >discard_max_bytes
-    echo 0 >iosched/read_expire; echo 0 >iosched/write_expire; echo 1 >iosched/fifo_batch`);
+    echo 0 >iosched/read_expire; echo 0 >iosched/write_expire; echo 1 >iosched/fifo_batch; echo 0 >wbt_lat_usec`);
   const mount = await lab.mountDisk('nullb0', '8G');
   await lab.waitFor('the new disk', async () => (await lab.agentMetrics()).includes('device="nullb0"'));
   const begin = () => start('trim.service', `fstrim ${mount}`);
