@@ -89,6 +89,15 @@ t.test('a stated cap, a cap without protection and a limit are not lent', async 
   t.equal(parseLimits(line.value).write.iops, 1500);
 });
 
+t.test('a line is never lower than the kernel takes', async (t) => {
+  const [line] = planIoMax(
+    { uid: 'a', cgroup: '/a', name: 'a' },
+    [{ device: VDA, limit: usage(1, 0.4), reason: 'a cap' }],
+    new Map(),
+  );
+  t.equal(line.value, 'rbps=2 wbps=2 riops=2 wiops=2');
+});
+
 const BACKUP = '/system.slice/backup.service';
 function addUnit(node, cgroup, program = 'tar') {
   const pid = 900_000 + cgroup.length;
