@@ -148,6 +148,26 @@ t.test('a line in every few seconds is protected from a writer that stalls it fo
   between(t, 'p99', got / without, 0, 0.1);
 });
 
+t.test('two queues that stand at once are found to be two ceilings', async (t) => {
+  between(t, 'the writer', partOf(govern(SCENES['separate-ceilings']), ['writer'], 8, 20), 0.9);
+});
+
+t.test('io.cost is given up where it holds a busy victim back', async (t) => {
+  const disk = { ...bucket(), buckets: { ...bucket().buckets, creditSeconds: 0.005 } };
+  const checkpoints = heavy('hog', [scenes.COMMITTER.streams[0], scenes.writeback(32, 0.3)]);
+  const world = worldOf([scenes.BUSY_DATABASE, checkpoints], { disk, seconds: 35 });
+  between(t, 'the database', partOf(govern(world), ['db'], 15, 35), 0.55);
+});
+
+t.test("a commit's wait for the journal counts beside a writer with a long queue", async (t) => {
+  const run = govern(worldOf([scenes.LOGGER, heavy('hog', [reads(128, 16, { writeFraction: 1 })])]), {
+    facts: { enforced: false, canPace: false },
+  });
+  const { count, meanMs } = run.parties.logger;
+  const told = run.result[0].lost.find(({ id }) => id === 'logger').queueSeconds.hog;
+  between(t, 'told to true', (1000 * told) / (count * meanMs), 0.75, 1.25);
+});
+
 t.test('when one lever fails, the other is used', async (t) => {
   const p99 = (world, refuses) => govern(world, { refuses }).parties.reader.settledP99Ms;
   between(

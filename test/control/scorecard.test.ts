@@ -3,10 +3,12 @@ import { readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { gzipSync } from 'node:zlib';
 import t from 'tap';
+import { ioqos } from '../../bench/scorecard/agent.js';
 import { baselineOf, judge } from '../../bench/scorecard/judge.js';
 import { runWorld } from '../../bench/scorecard/run.js';
 import { SCENES } from '../../bench/scorecard/scenes.js';
 import { readTrace } from '../../bench/scorecard/trace.js';
+import { drawWorld } from '../../bench/scorecard/world.js';
 import { ROOT } from '../support/cli.js';
 import { between } from '../support/simulation.js';
 
@@ -19,6 +21,21 @@ t.test('in a small seeded set of worlds, harm is rare and most victims are relie
   between(t, 'harmless', totals.harmless, 0.85);
   between(t, 'relieved', totals.relieved, 0.6);
 });
+
+/** Worlds of seed 1 that fail without one mechanism each. */
+const NEEDED = {
+  'a disk that has just slowed down is taken to recover': 105,
+  'no model is made from a deep slow spell': 193,
+  'victims that still wait cool the disk': 158,
+  'probes learn how much burst credit there is': 126,
+};
+
+for (const [name, index] of Object.entries(NEEDED))
+  t.test(name, async (t) => {
+    const world = drawWorld(1, index);
+    const { harms, misses } = judge(world, baselineOf(world), runWorld(world, ioqos()));
+    t.same([harms, misses], [[], []]);
+  });
 
 t.test('the judge sees a needless brake, and a victim that was left alone', async (t) => {
   const rate = { iops: 700, throughputBytes: Infinity };

@@ -50,10 +50,10 @@ export async function stageTrouble(t) {
    * `db` reads from `victimOn` until `begin` makes trouble, whose cause must then be named in time. Buffered writes
    * reach the disk late, so with `isBuffered` the time runs from when someone first waits.
    */
-  async function scene(t, { victimOn, begin, kind, who, isBuffered = false }) {
+  async function scene(t, { victimOn, begin, kind, who, isBuffered = false, pace = '--rate_iops=50' }) {
     await lab.waitFor('calm', async () => (await scraped('disk_contention')).length === 0, { timeoutMs: 60_000 });
     const stops = [
-      await start('db', fio(`--filename=/dev/${victimOn} --size=256M --rw=randread --bs=8k --direct=1 --rate_iops=50`)),
+      await start('db', fio(`--filename=/dev/${victimOn} --size=256M --rw=randread --bs=8k --direct=1 ${pace}`)),
     ];
     const named = new Set();
     try {

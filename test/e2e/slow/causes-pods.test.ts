@@ -56,7 +56,9 @@ t.test('the disk itself', (t) =>
 
 t.test('a pod on another disk under the same ceiling', async (t) => {
   for (const device of ['b', 'c']) await throttle(device, { iops: 500, bps: 8192000, group: 'machine' });
-  await onVdb(t, { kind: 'shared-ceiling', begin: () => start('hog', flood('/dev/vdc')) });
+  // The emulator serves a group's disks in turn, so a reader with one request at a time would hardly wait.
+  const pace = '--ioengine=libaio --iodepth=8 --iodepth_batch=8 --thinktime=70ms --thinktime_blocks=8';
+  await onVdb(t, { kind: 'shared-ceiling', pace, begin: () => start('hog', flood('/dev/vdc')) });
 });
 
 t.test('each is in an episode', (t) =>
