@@ -1,3 +1,6 @@
+/** A shorter wait could be rounded away, and whoever then waits again would stop the clock. */
+const LEAST_MS = 1e-9;
+
 /** Simulated time, in milliseconds, and what is to happen in it. */
 export class Clock {
   nowMs = 0;
@@ -6,7 +9,7 @@ export class Clock {
 
   after(ms: number, action: () => void): void {
     const { times, actions } = this;
-    const atMs = this.nowMs + Math.max(0, ms);
+    const atMs = this.nowMs + (ms > 0 ? Math.max(LEAST_MS, ms) : 0);
     let index = times.length;
     for (let parent = (index - 1) >> 1; index > 0 && times[parent] > atMs; parent = (index - 1) >> 1) {
       times[index] = times[parent];

@@ -4,6 +4,7 @@ import { join } from 'node:path';
 import { gzipSync } from 'node:zlib';
 import t from 'tap';
 import { ioqos } from '../../bench/scorecard/agent.js';
+import { Clock } from '../../bench/scorecard/clock.js';
 import { baselineOf, judge } from '../../bench/scorecard/judge.js';
 import { runWorld } from '../../bench/scorecard/run.js';
 import { SCENES } from '../../bench/scorecard/scenes.js';
@@ -36,6 +37,14 @@ for (const [name, index] of Object.entries(NEEDED))
     const { harms, misses } = judge(world, baselineOf(world), runWorld(world, ioqos()));
     t.same([harms, misses], [[], []]);
   });
+
+t.test('the shortest wait still moves the clock', async (t) => {
+  const clock = new Clock();
+  let wokeMs;
+  clock.after(45_000, () => clock.after(1e-12, () => (wokeMs = clock.nowMs)));
+  clock.runUntil(46_000);
+  t.ok(wokeMs > 45_000);
+});
 
 t.test('the judge sees a needless brake, and a victim that was left alone', async (t) => {
   const rate = { iops: 700, throughputBytes: Infinity };
