@@ -34,6 +34,8 @@ const NEARLY = 0.1;
 const RISING = 0.85;
 const FEW = 3;
 const FEW_WRITES = 10;
+/** For a second at a time, the pieces of writeback are this much larger than their mean. */
+const LARGER_PIECES = 1.25;
 const BULK_BYTES = 96 * KIB;
 /** A figure that is this many times too high does not bind. */
 export const SLACK = 20;
@@ -132,7 +134,7 @@ export function planBrakes(
     // on operations counts each piece.
     const pieceBytes = Math.min(
       splitBytes,
-      user.written.iops < FEW_WRITES ? Infinity : 1.1 * requestBytes(user.written),
+      user.written.iops < FEW_WRITES ? Infinity : LARGER_PIECES * requestBytes(user.written),
     );
     const throughputBytes =
       user.mix.read.iops > user.mix.write.iops
