@@ -33,6 +33,7 @@ const IOPS_STEP = 10;
 const NEARLY = 0.1;
 const RISING = 0.85;
 const FEW = 3;
+const TOGETHER_MS = 250;
 const FEW_WRITES = 10;
 /** For a second at a time, the pieces of writeback are this much larger than their mean. */
 const LARGER_PIECES = 1.25;
@@ -51,9 +52,10 @@ export function shareOut(hold: Hold, scene: Scene, budget: Budget): { shares: Ma
   const { ceilings, heat, mean } = budget;
   const { users, nowMs } = scene;
   const isFull = scene.stands && scene.busyFraction >= NEVER_IDLE;
+  const heldMs = ({ key }: User): number => hold.hogs.get(key)?.lastHeldMs ?? -Infinity;
   // A hog that is short of its brake for one window, or stuck in the disk's queue, still wants more.
   const isPressing = (user: User): boolean => {
-    const sinceMs = nowMs - (hold.hogs.get(user.key)?.lastHeldMs ?? -Infinity);
+    const sinceMs = nowMs - heldMs(user);
     return (
       sinceMs === 0 ||
       ((sinceMs <= 1000 || scene.stands) && loadOf(user.usage, ceilings) > loadOf(user.mean, ceilings) / 2)
@@ -85,16 +87,19 @@ export function shareOut(hold: Hold, scene: Scene, budget: Budget): { shares: Ma
   const resting = hogs.filter((user) => !isPressing(user));
   // With many at rest, one sum for all of them has to do.
   const ifAllPress = resting.length > FEW ? shareIf(() => true) : undefined;
-  const ifItPresses = (user: User): number =>
-    (ifAllPress ?? shareIf((each) => each === user || isPressing(each)))(user);
   const planned = users.reduce(
     (total, user) => blend(total, 1, user.mix, now(user) / (loadOf(user.mix, ceilings) || 1)),
     unowned,
   );
   // A hog that takes its turn finds all that is free, and its share at least.
   const free = Math.max(0, heat - loadOf(planned, ceilings));
-  const shareOf = (user: User): number =>
-    isPressing(user) ? now(user) : Math.max(ifItPresses(user), now(user) + free);
+  function shareOf(user: User): number {
+    if (isPressing(user)) return now(user);
+    // Those that stopped together do not take turns, and will be back together.
+    const peers = resting.filter((each) => Math.abs(heldMs(each) - heldMs(user)) <= TOGETHER_MS);
+    const ifTheyPress = ifAllPress ?? shareIf((each) => peers.includes(each) || isPressing(each));
+    return Math.max(ifTheyPress(user), now(user) + free / peers.length);
+  }
   const shares = new Map(hogs.map((user) => [user, shareOf(user)]));
   return { shares, planned };
 }

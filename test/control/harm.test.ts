@@ -88,6 +88,11 @@ t.test('io.cost is off while the disk is very slow', async (t) => {
   between(t, 'in use again', partOf(run, ['reader', 'hog'], 31, 36), 0.8);
 });
 
+t.test('a rotating disk is not left with a model from a slow spell', async (t) => {
+  const world = drawWorld(1, 193);
+  between(t, 'work', govern(world).diskSeconds / runWorld(world).diskSeconds, 0.75);
+});
+
 t.test('brakes and io.cost go when the victim has gone', async (t) => {
   const run = govern(worldOf([{ ...READER, stopSeconds: 20 }, HOG], { disk: scenes.PLAIN_QUEUE }));
   t.match(run.at(19), { braked: ['hog'], isPaced: true });

@@ -1,5 +1,6 @@
 // A victim runs as if it were alone, and the disk stays in use.
 import t from 'tap';
+import { ioqos } from '../../bench/scorecard/agent.js';
 import { KIB } from '../../bench/scorecard/devices.js';
 import { runWorld } from '../../bench/scorecard/run.js';
 import * as scenes from '../../bench/scorecard/scenes.js';
@@ -166,6 +167,17 @@ t.test("a commit's wait for the journal counts beside a writer with a long queue
   const { count, meanMs } = run.parties.logger;
   const told = run.result[0].lost.find(({ id }) => id === 'logger').queueSeconds.hog;
   between(t, 'told to true', (1000 * told) / (count * meanMs), 0.75, 1.25);
+});
+
+t.test('hogs that pause together are not each offered the whole disk', async (t) => {
+  for (const count of [2, 8]) {
+    const hogs = scenes.EIGHT_HOGS.slice(0, count).map((hog) => ({ ...hog, stopSeconds: 20 }));
+    let offeredIops;
+    const onTick = (governor, { device }) =>
+      (offeredIops = [...governor.orders(device).brakes.values()].reduce((sum, { limit }) => sum + limit.read.iops, 0));
+    runWorld(worldOf([READER, ...hogs], { seconds: 24 }), ioqos({ onTick }));
+    between(t, `to ${count} hogs`, offeredIops, 400, 750);
+  }
 });
 
 t.test('when one lever fails, the other is used', async (t) => {

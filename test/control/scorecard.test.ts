@@ -26,7 +26,6 @@ t.test('in a small seeded set of worlds, harm is rare and most victims are relie
 /** Worlds of seed 1 that fail without one mechanism each. */
 const NEEDED = {
   'a disk that has just slowed down is taken to recover': 105,
-  'no model is made from a deep slow spell': 193,
   'victims that still wait cool the disk': 158,
   'probes learn how much burst credit there is': 126,
 };
