@@ -4,7 +4,7 @@ import { NO_USAGE } from '../measure/window.js';
 import { ceilingFor, loadOf, type Ceilings } from './ceilings.js';
 import type { Hold } from './hold.js';
 import { NEVER_IDLE } from './queue.js';
-import { blend, combine, DIRECTIONS, MEASURES, requestBytes, usageFrom, type Direction } from './rates.js';
+import { blend, subtractUsage, DIRECTIONS, MEASURES, requestBytes, usageFrom, type Direction } from './rates.js';
 import type { Scene } from './scene.js';
 import { divide, type Claim, type Shares } from './shares.js';
 import { isDeep, type User } from './users.js';
@@ -73,7 +73,7 @@ export function shareOut(hold: Hold, scene: Scene, budget: Budget): { shares: Ma
     return { user, wanted, assured: user.party.background ? 0 : wanted };
   }
   const owned = users.reduce((total, user) => blend(total, 1, user.mean, 1), NO_USAGE);
-  const unowned = combine(mean, owned, (all, part) => Math.max(0, all - part));
+  const unowned = subtractUsage(mean, owned);
   const shareIf = (presses: (user: User) => boolean): Shares =>
     divide(
       users.map((user) => claimOf(user, presses(user))),

@@ -5,7 +5,7 @@ import { NO_USAGE } from '../measure/window.js';
 import { loadOf, type Ceilings } from './ceilings.js';
 import { SLICE_SECONDS, VICTIM_LOSS } from './model.js';
 import { DEEP, SMALL_REQUEST_BYTES } from './queue.js';
-import { combine, requestBytes, totalIops } from './rates.js';
+import { subtractUsage, requestBytes, totalIops } from './rates.js';
 import type { Scene } from './scene.js';
 import { divide, requestLoad } from './shares.js';
 import { isActive, isAtLimit, isDeep, MEMORY_SECONDS, STEADY_IOPS, type User } from './users.js';
@@ -73,10 +73,7 @@ export function judgeQueue(scene: Scene, ceilings: Ceilings, roles: Roles): Verd
   }));
   // The shares are of what the disk delivers now, which an older estimate need not match.
   const owned = users.reduce((total, { inQueue }) => addUsage(total, inQueue), NO_USAGE);
-  const unowned = scene.users.reduce(
-    (rest, { usage }) => combine(rest, usage, (all, part) => Math.max(0, all - part)),
-    scene.usage,
-  );
+  const unowned = scene.users.reduce((rest, { usage }) => subtractUsage(rest, usage), scene.usage);
   const filled = Math.max(1e-6, loadOf(addUsage(owned, unowned), ceilings));
   const shareOf = divide(claims, ceilings, filled);
 

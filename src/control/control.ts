@@ -32,7 +32,7 @@ import {
 import { admit, prune, restart, rolesIn, TOP_HEAT, UNPAID_SECONDS, weigh, type Hold } from './hold.js';
 import { fitModel, modelLoad, needsPacing } from './pacing.js';
 import { advanceProbe, isProbeDue, startProbe } from './probe.js';
-import { combine, scaleUsage, smoothUsage, sum, totalIops } from './rates.js';
+import { subtractUsage, scaleUsage, smoothUsage, sum, totalIops } from './rates.js';
 import type { Scene } from './scene.js';
 import { HOG_DEPTH, STEADY_IOPS, type User } from './users.js';
 
@@ -201,7 +201,7 @@ export function advanceControl(before: Control, scene: Scene): Control {
   const phase = scene.enforced ? before.hold?.phase : undefined;
   const unbraked = scene.users
     .filter(({ key }) => before.hold?.hogs.has(key))
-    .reduce((rest, { usage }) => combine(rest, usage, (all, part) => Math.max(0, all - part)), scene.usage);
+    .reduce((rest, { usage }) => subtractUsage(rest, usage), scene.usage);
   const freeWaitMs = Math.max(0, ...[...(before.hold?.victims.values() ?? [])].map(({ waitMs }) => waitMs));
   const kind = phase?.kind === 'probe' && phase.isSteep ? 'steep probe' : phase?.kind;
   const estimate = noteBacklog(advanceEstimate(before.estimate, scene, { phase: kind, unbraked, freeWaitMs }), scene);

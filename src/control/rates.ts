@@ -51,3 +51,6 @@ export function smoothUsage(mean: IoUsage, usage: IoUsage, seconds: number, memo
   const kept = Math.exp(-seconds / memorySeconds);
   return blend(mean, kept, usage, 1 - kept);
 }
+
+/** What is left of `all` without `part`, and never less than nothing. */
+export const subtractUsage = (all: IoUsage, part: IoUsage): IoUsage => combine(all, part, (a, b) => Math.max(0, a - b));
