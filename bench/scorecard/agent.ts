@@ -52,6 +52,7 @@ class Agent {
   >();
   private readonly wantedModels = new Map<string, unknown>();
   private isStopped = false;
+  private turn = 0;
 
   constructor(
     private readonly node: Node,
@@ -60,7 +61,6 @@ class Agent {
     private readonly learned: (device: string) => Learned,
   ) {
     this.follow();
-    this.run();
   }
 
   stop(): void {
@@ -70,7 +70,7 @@ class Agent {
   }
 
   follow(): void {
-    const { world, drives } = this.node;
+    const { world, drives, clock } = this.node;
     const capacity = baselineCapacity(world.disk.kind);
     const factsOf = (drive: Drive): DiskFacts => ({
       guess: { read: capacity, write: capacity },
@@ -80,12 +80,15 @@ class Agent {
       enforced: true,
       canPace: world.kernel.hasIoCost,
       calibrated: false,
-      residents: this.cgroupsOn(drive).length,
+      residents: this.cgroupsOn(drive).map(({ id }) => id),
+      ordinary: [...this.partiesOn(drive).values()].filter(({ governable }) => governable).map(({ id }) => id),
       lowestLine: lowestLine([...this.partiesOn(drive).values()].flatMap((party) => limitsOf(party, drive))),
       ...this.options.facts,
     });
-    this.governor.follow(new Map(drives.map((drive) => [drive.device, factsOf(drive)])), this.learned);
-    if (!this.isStopped) for (const drive of drives) this.obey(drive);
+    this.governor.follow(new Map(drives.map((drive) => [drive.device, factsOf(drive)])), this.learned, clock.nowMs);
+    if (this.isStopped) return;
+    for (const drive of drives) this.obey(drive);
+    this.schedule();
   }
 
   private cgroupsOn(drive: Drive): Cgroup[] {
@@ -109,6 +112,7 @@ class Agent {
         [...node.cgroups.values()].reduce((sum, { dirtyBytes }) => sum + dirtyBytes, 0),
         nowMs,
       );
+    if (governor.takeTurns(nowMs)) for (const drive of node.drives) this.obey(drive);
     const due = governor.dueDevices(nowMs);
     const drives = node.drives.filter(({ device }) => due.includes(device));
     const ticks = drives.flatMap((drive) => this.read(drive) ?? []);
@@ -118,7 +122,13 @@ class Agent {
       if (governor.attention(drive.device) === 'calm') this.last.get(drive.device).counters = undefined;
       if (this.obey(drive)) governor.noteWrite(drive.device);
     }
-    node.clock.after(governor.nextDueMs(nowMs) - nowMs, () => this.run());
+    this.schedule();
+  }
+
+  private schedule(): void {
+    const [{ clock }, turn] = [this.node, ++this.turn];
+    const afterMs = Math.max(0, this.governor.nextDueMs(clock.nowMs) - clock.nowMs);
+    clock.after(afterMs, () => turn === this.turn && this.run());
   }
 
   private read(drive: Drive): Tick | undefined {

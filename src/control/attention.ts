@@ -22,8 +22,10 @@ const [BUSY_DISKS, MOST_PATIENCE] = [24, 5];
 export const patienceFor = (busyDisks: number): number =>
   Math.min(MOST_PATIENCE, Math.max(1, Math.floor(busyDisks / BUSY_DISKS)));
 
-export const periodMs = (attention: Attention, patience: number): number =>
-  TICK_MS[attention] * (attention === 'steady' || attention === 'watch' ? patience : 1);
+export function periodMs({ attention, eagerUntilMs = -Infinity }: Watch, nowMs: number, patience: number): number {
+  const usualMs = TICK_MS[attention] * (attention === 'steady' || attention === 'watch' ? patience : 1);
+  return nowMs < eagerUntilMs ? Math.min(usualMs, TICK_MS[attention === 'calm' ? 'measuring' : 'close']) : usualMs;
+}
 
 export interface Watch {
   attention: Attention;
@@ -32,6 +34,8 @@ export interface Watch {
   notBeforeMs: number;
   /** Dirty pages were growing a moment before this. */
   alertUntilMs?: number;
+  /** A new pod may be waiting at its first line. */
+  eagerUntilMs?: number;
 }
 
 export const CALM: Watch = { attention: 'calm', untilMs: -Infinity, notBeforeMs: -Infinity };
@@ -56,7 +60,8 @@ function attentionOf({ hold, estimate, restUntilMs }: Control, scene: Scene, unt
     const hogs = users.filter(({ key }) => hold.hogs.has(key));
     const mayTakeTurns = hogs.some(scene.isHeld) && hogs.some(({ usage }) => totalIops(usage) === 0);
     if (hold.phase.kind === 'probe') return loadOf(scene.usage, estimate.ceilings) > 0.5 ? 'measuring' : 'close';
-    return hold.phase.kind === 'steady' && estimate.spell?.lastMs !== nowMs && !mayTakeTurns ? 'steady' : 'close';
+    const isSettled = hold.phase.kind === 'steady' && nowMs - hold.probes.lastMs > TICK_MS.steady;
+    return isSettled && estimate.spell?.lastMs !== nowMs && !mayTakeTurns ? 'steady' : 'close';
   }
   const isAtRisk = users.some((user) => isActive(user, nowMs) && Math.max(user.lost, user.losing) >= VICTIM_LOSS / 2);
   const isFresh = nowMs - (estimate.measured?.atMs ?? -Infinity) < FRESH_MS;
@@ -86,19 +91,23 @@ export function advanceWatch(
 
   const present = users.filter(({ mean }) => totalIops(mean) > 0.01);
   const isLone =
-    meters.every(({ tick: { facts } }) => facts.residents <= 1 && !facts.lowestLine) &&
+    meters.every(({ tick: { facts } }) => facts.residents.length <= 1 && !facts.lowestLine) &&
     present.length === 1 &&
     scene.stands &&
     !isBusy;
   if (isLone && !control.hold && scene.seconds > 0.9)
-    return { attention: 'calm', untilMs, notBeforeMs: nowMs + LONE_MS * scene.patience };
+    return { ...before, attention: 'calm', untilMs, notBeforeMs: nowMs + LONE_MS * scene.patience };
   return { ...before, attention: attentionOf(control, scene, untilMs), untilMs };
 }
 
 /** Dirty pages are piling up, so the parties are read at once. */
-export const alerted = ({ untilMs }: Watch, nowMs: number): Watch => ({
+export const alerted = (watch: Watch, nowMs: number): Watch => ({
+  ...watch,
   attention: 'measuring',
-  untilMs: Math.max(untilMs, nowMs + 2000),
+  untilMs: Math.max(watch.untilMs, nowMs + 2000),
   notBeforeMs: -Infinity,
   alertUntilMs: nowMs + 300,
 });
+
+/** A pod's containers start some seconds after its cgroup is made. */
+export const eager = (watch: Watch, nowMs: number): Watch => ({ ...watch, eagerUntilMs: nowMs + 5000 });

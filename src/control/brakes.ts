@@ -39,7 +39,7 @@ const FEW_WRITES = 10;
 const LARGER_PIECES = 1.25;
 const BULK_BYTES = 96 * KIB;
 /** A figure that is this many times too high does not bind. */
-export const SLACK = 20;
+export const SLACK = 100;
 
 /** Its writes are all large pieces of writeback, so a limit on their number holds no commit. */
 export const isBulkWriter = ({ unwrittenBytes, smallWriteSeconds, written }: User): boolean =>
@@ -154,7 +154,8 @@ export function planBrakes(
   // What rounding takes from one hog goes to the next, so that many small limits still add up.
   const owed = { read: 0, write: 0 };
   function inSteps(direction: Direction, iops: number, isCoarse: boolean): number {
-    if (iops < IOPS_STEP) return Math.max(2, Math.round(iops));
+    // Below one step, a request passes in every second slice, or third, and so on.
+    if (iops < 0.75 * IOPS_STEP) return Math.max(2, IOPS_STEP / Math.max(2, Math.round(IOPS_STEP / iops)));
     const steps = (iops + owed[direction]) / IOPS_STEP;
     const rounded =
       IOPS_STEP * Math.max(1, isCoarse ? Math.floor(steps + (isProbing ? 0.5 : NEARLY)) : Math.round(steps));
@@ -167,14 +168,15 @@ export function planBrakes(
         const factor = user.countedMix[direction].iops / user.mix[direction].iops;
         return factor >= 1.5 && Number.isFinite(factor) && !isBulk ? factor : 1;
       };
-      const limit = usageFrom((direction, measure) => {
+      const passing = usageFrom((direction, measure) => {
         const isPieces = isBulk && direction === 'write';
         if (measure === 'iops') return inSteps(direction, exact[direction].iops * joined(direction), isPieces);
         return exact[direction].throughputBytes * (isPieces ? SLACK : 1);
       });
       const allowed = usageFrom((d, measure) =>
-        measure === 'iops' ? limit[d].iops / joined(d) : exact[d].throughputBytes,
+        measure === 'iops' ? passing[d].iops / joined(d) : exact[d].throughputBytes,
       );
+      const limit = usageFrom((d, measure) => Math.ceil(passing[d][measure]));
       return [user.key, { exact, allowed, limit }];
     }),
   );

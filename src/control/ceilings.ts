@@ -20,12 +20,12 @@ export interface Ceiling {
 const UNLIMITED: IoRate = { iops: Infinity, throughputBytes: Infinity };
 
 const rateIn = (usage: IoUsage, lane: Lane): IoRate => (lane === 'both' ? addIo(usage.read, usage.write) : usage[lane]);
-const maxIo = (a: IoRate, b: IoRate): IoRate => ({
+export const maxIo = (a: IoRate, b: IoRate): IoRate => ({
   iops: Math.max(a.iops, b.iops),
   throughputBytes: Math.max(a.throughputBytes, b.throughputBytes),
 });
 
-function ceilingsFrom(rate: (lane: Lane) => IoRate): Ceilings {
+export function ceilingsFrom(rate: (lane: Lane) => IoRate): Ceilings {
   return { both: rate('both'), read: rate('read'), write: rate('write') };
 }
 

@@ -5,7 +5,7 @@ import { NO_USAGE } from '../measure/window.js';
 import { loadOf, type Ceilings } from './ceilings.js';
 import { SLICE_SECONDS, VICTIM_LOSS } from './model.js';
 import { DEEP, SMALL_REQUEST_BYTES } from './queue.js';
-import { subtractUsage, requestBytes, totalIops } from './rates.js';
+import { subtractUsage, requestBytes, sum, totalIops } from './rates.js';
 import type { Scene } from './scene.js';
 import { divide, requestLoad } from './shares.js';
 import { isActive, isAtLimit, isDeep, MEMORY_SECONDS, STEADY_IOPS, type User } from './users.js';
@@ -30,6 +30,8 @@ const [FAIR, FAR_BELOW] = [0.8, 1 / 3];
 const LASTING_LOSS = 0.15;
 /** With fewer small requests in flight, a party is only caught in a queue. */
 const FILLING_DEPTH = 2.5;
+/** A disk that does fewer small requests a second is stalled, and no party fills it. */
+const LEAST_IOPS = 30;
 export const NOBODY: Verdict = { victims: [], hogs: [] };
 
 export const isGoalReachable = (goalMs: number, unloadedMs: number): boolean => goalMs >= 1.1 * unloadedMs;
@@ -48,14 +50,16 @@ export function sufferers(scene: Scene, isKnown?: (user: User) => boolean): User
   );
 }
 
+const hasLargeRequests = ({ inQueue }: User): boolean =>
+  requestBytes(addIo(inQueue.read, inQueue.write)) > SMALL_REQUEST_BYTES;
+
 /** One large request at a time is enough to keep others waiting. */
-const isLarge = ({ inQueue, depth }: User): boolean =>
-  depth >= 0.25 && requestBytes(addIo(inQueue.read, inQueue.write)) > SMALL_REQUEST_BYTES;
+const isLarge = (user: User): boolean => user.depth >= 0.25 && hasLargeRequests(user);
 
 /** A brake makes its hog wait for slices. Where the queue is shorter than those, a line now and then must lose more. */
 function isWorthABrake(user: User, scene: Scene): boolean {
   const slices = Math.max(0, 1 - scene.excessMs / (1000 * SLICE_SECONDS));
-  const leastLoss = (LASTING_LOSS * (1 + slices)) / 2;
+  const leastLoss = VICTIM_LOSS * (1 + 2 * slices);
   return user.pace >= STEADY_IOPS / 2 || user.lost >= leastLoss || missesGoal(user, scene);
 }
 
@@ -77,8 +81,11 @@ export function judgeQueue(scene: Scene, ceilings: Ceilings, roles: Roles): Verd
   const filled = Math.max(1e-6, loadOf(addUsage(owned, unowned), ceilings));
   const shareOf = divide(claims, ceilings, filled);
 
-  const fillsQueue = (user: User): boolean =>
-    (user.depth >= FILLING_DEPTH || isLarge(user)) && (load(user) / filled) * scene.excessMs >= DEEP * scene.unloadedMs;
+  // Large requests that take most of the disk keep others waiting, even if they never wait themselves.
+  const takesMost = (user: User): boolean => hasLargeRequests(user) && load(user) > filled / 2;
+  const filling = users.filter((user) => user.depth >= FILLING_DEPTH || isLarge(user) || takesMost(user));
+  const isLongQueue = (sum(filling, load) / filled) * scene.excessMs >= DEEP * scene.unloadedMs;
+  const fillsQueue = (user: User): boolean => isLongQueue && filling.includes(user);
   function isWronged(user: User): boolean {
     // One window with two busy parties in it may be the one in which they took turns.
     const mayHaveHandedOn = isDeep(user) && loadOf(user.mix, ceilings) > FAR_BELOW && user.lost < 2 * VICTIM_LOSS;
@@ -93,15 +100,25 @@ export function judgeQueue(scene: Scene, ceilings: Ceilings, roles: Roles): Verd
   const isStarved = victims.some(({ waiting }) => waiting > 0.5);
   // A victim that catches up looks deep for a while, and must keep a real queue of its own to become a hog.
   const hasTurned = (user: User): boolean =>
-    scene.isBackedUp && user.depth >= 2 * DEEP && victims.some((victim) => load(victim) < FAR_BELOW * load(user));
-  const heaviest = Math.max(...users.map(load));
+    ((scene.isBackedUp && user.depth >= 2 * DEEP) || takesMost(user)) &&
+    victims.some((victim) => load(victim) < FAR_BELOW * load(user));
+  // The heaviest are held first. Whoever is only caught in their queue then leaves it, and a hog takes their place.
+  const [held, free] = [filling.filter(roles.isHog), filling.filter((user) => !roles.isHog(user))];
+  const heaviest = Math.max(...free.map(load));
+  const isBeyondHeld = (user: User): boolean =>
+    held.every((hog) => FAIR * (load(user) / user.party.weight) >= load(hog) / hog.party.weight);
+  const isCrowd = sum(free, load) >= filled / 4;
+  const isHeavy = (user: User): boolean =>
+    roles.isHog(user) || (load(user) >= heaviest / 2 && (isCrowd || isBeyondHeld(user)));
   const hogs = users.filter(
     (user) =>
       !victims.includes(user) &&
       fillsQueue(user) &&
       (!roles.isVictim(user) || hasTurned(user)) &&
+      (totalIops(owned) >= LEAST_IOPS || hasLargeRequests(user)) &&
       (!user.party.foreground || isStarved) &&
-      load(user) >= FAR_BELOW * Math.max(shareOf(user), heaviest / 2),
+      isHeavy(user) &&
+      load(user) >= FAR_BELOW * shareOf(user),
   );
   return { victims, hogs: hogs.sort((a, b) => load(b) - load(a)) };
 }

@@ -24,14 +24,17 @@ import {
   AGREEMENT,
   isBehind,
   isDeepSpell,
+  isDistrusted,
   noteBacklog,
   recovered,
+  restored,
   SLOW_SPELL_MS,
   type Estimate,
 } from './estimate.js';
+import { admitHeirs, advanceHeirs, NO_HEIRS, type Heirs } from './heirs.js';
 import { admit, prune, restart, rolesIn, TOP_HEAT, UNPAID_SECONDS, weigh, type Hold } from './hold.js';
 import { fitModel, modelLoad, needsPacing } from './pacing.js';
-import { advanceProbe, isProbeDue, startProbe } from './probe.js';
+import { advanceProbe, isProbeDue, startProbe, tryCeilings } from './probe.js';
 import { subtractUsage, scaleUsage, smoothUsage, sum, totalIops } from './rates.js';
 import type { Scene } from './scene.js';
 import { HOG_DEPTH, STEADY_IOPS, type User } from './users.js';
@@ -53,13 +56,14 @@ export interface Control {
   verdict: Verdict;
   hold: Hold | undefined;
   brakes: ReadonlyMap<string, Brake>;
+  heirs: Heirs;
   pacing: Pacing | undefined;
   /** Brakes, or io.cost, did not pay. They are not tried again before these times. */
   restUntilMs: number;
   noPacingUntilMs: number;
 }
 
-const PACE_AFTER_SECONDS = 2;
+const PACE_AFTER_SECONDS = 0.8;
 const MIX_SECONDS = 4;
 const DRAIN_HEAT = 0.6;
 /** A drain goes on for this much longer while its queue is still there. */
@@ -72,7 +76,7 @@ const UNMEASURED_FRACTION = 1 / 8;
 const NO_BRAKES: ReadonlyMap<string, Brake> = new Map();
 
 export function newControl(estimate: Estimate): Control {
-  const idle = { verdict: NOBODY, hold: undefined, brakes: NO_BRAKES, pacing: undefined };
+  const idle = { verdict: NOBODY, hold: undefined, brakes: NO_BRAKES, heirs: NO_HEIRS, pacing: undefined };
   return { ...idle, estimate, restUntilMs: -Infinity, noPacingUntilMs: -Infinity };
 }
 
@@ -80,6 +84,7 @@ export const released = (control: Control): Control => ({
   ...control,
   hold: undefined,
   brakes: NO_BRAKES,
+  heirs: NO_HEIRS,
   pacing: undefined,
 });
 
@@ -92,7 +97,8 @@ function distrustGuess(estimate: Estimate): Estimate {
 }
 
 function judge(control: Control, scene: Scene): Control {
-  const { estimate, hold } = control;
+  const { estimate } = control;
+  const hold = control.hold && admitHeirs(control.hold, control.heirs, scene);
   const verdict = judgeQueue(scene, estimate.ceilings, rolesIn(hold, scene.nowMs));
   if (scene.nowMs < control.restUntilMs) return { ...control, verdict };
   const isFresh = scene.nowMs - (estimate.measured?.atMs ?? -Infinity) < FRESH_MS;
@@ -137,13 +143,15 @@ function advancePhase(control: Control, before: Control, scene: Scene): Control 
 
   const calmed = isBehind(estimate, nowMs) ? { ...hold, delayedSeconds: Math.min(0, hold.delayedSeconds) } : hold;
   const weighed = weigh(calmed, scene, estimate, isPressed);
-  if (weighed.unpaidSeconds >= UNPAID_SECONDS) return { ...control, hold: undefined, restUntilMs: nowMs + REST_MS };
+  // That nobody gains on a disk that is behind says nothing of the time after it.
+  const restUntilMs =
+    isBehind(estimate, nowMs) && nowMs - estimate.behindSinceMs < SLOW_SPELL_MS ? control.restUntilMs : nowMs + REST_MS;
+  if (weighed.unpaidSeconds >= UNPAID_SECONDS) return { ...control, hold: undefined, restUntilMs };
   const isUnsettled =
     weighed.heat < hold.heat || (pacing && !pacing.wasInForce) || scene.isBackedUp || estimate.spell?.lastMs === nowMs;
   if (isUnsettled || !isProbeDue(weighed, estimate, scene)) return { ...control, hold: weighed };
-  const hopeful = recovered(estimate, nowMs);
-  if (hopeful !== estimate)
-    return { ...control, estimate: hopeful, hold: { ...weighed, probes: { ...weighed.probes, lastMs: nowMs } } };
+  const hopeful = restored(estimate, nowMs) ?? recovered(estimate, nowMs);
+  if (hopeful !== estimate) return { ...control, estimate: hopeful, hold: tryCeilings(weighed) };
   return { ...control, hold: isPressed ? startProbe(weighed, estimate, scene) : weighed };
 }
 
@@ -163,8 +171,9 @@ function pace(control: Control, hold: Hold, scene: Scene, budget: Budget, planne
     hold.delayedSeconds >= PACE_AFTER_SECONDS ||
     hold.unpaidSeconds >= UNPAID_SECONDS / 2 ||
     users.some((user) => hold.hogs.has(user.key) && (needsPacing(user) || scene.isRefused(user)));
-  // A model holds everybody back, so it is never made from a slow spell.
-  if (!scene.canPace || nowMs < control.noPacingUntilMs || isDeepSpell(estimate, nowMs) || !(pacing || isWanted))
+  // A model holds everybody back, so it is never made from a guess or a slow spell.
+  const isUnsure = isDistrusted(estimate) || isDeepSpell(estimate, nowMs);
+  if (!scene.canPace || nowMs < control.noPacingUntilMs || isUnsure || !(pacing || isWanted))
     return { ...control, pacing: undefined };
 
   const iopsOf = ({ mean, pace }: User): number => Math.min(pace, totalIops(mean));
@@ -212,5 +221,6 @@ export function advanceControl(before: Control, scene: Scene): Control {
   const budget = budgetOf(hold, control.estimate, scene);
   const { shares, planned } = shareOut(hold, scene, budget);
   const brakes = planBrakes(shares, before.brakes, budget, scene.splitBytes);
-  return pace({ ...control, brakes }, hold, scene, budget, planned);
+  const heirs = advanceHeirs(control.heirs, hold, brakes, scene);
+  return pace({ ...control, brakes, heirs }, hold, scene, budget, planned);
 }

@@ -1,9 +1,12 @@
-import { addIo, ioFraction } from '../lib/disk/io.js';
+import { addIo, ioFraction, NO_IO, scaleIo, type IoRate } from '../lib/disk/io.js';
 import { addUsage, type IoUsage } from '../lib/disk/usage.js';
 import { NO_USAGE } from '../measure/window.js';
 import {
+  ceilingsFrom,
   guessCeilings,
+  LANES,
   loadOf,
+  maxIo,
   measureCeiling,
   mixDistance,
   nearestMeasure,
@@ -49,6 +52,7 @@ export interface Estimate {
   /** The same over a few seconds, and the most of that in the last minutes. */
   sustained: IoUsage;
   best: IoUsage;
+  bestTotal: IoRate;
   /** What it does for those who have no brake, while it keeps up, and its last spell of doing less. */
   usual: IoUsage;
   behindMs: number;
@@ -69,6 +73,8 @@ export interface Estimate {
     | undefined;
   /** The ceilings before they fell, while that may be a slow spell. */
   fallenFrom: Ceilings | undefined;
+  /** The last two times at which far lower ceilings were put back. */
+  restoredMs: readonly [last: number, earlier: number];
   /** The measures that a queue has shown. The others are guesses. */
   known: readonly Measure[];
 }
@@ -79,6 +85,8 @@ const [SPELL_SECONDS, SPELL_REQUESTS] = [0.4, 50];
 const LONG_QUEUE = 20;
 const SPELL_GAP_MS = 10_000;
 export const SLOW_SPELL_MS = 11_000;
+const FAR_FALL = 1.5;
+const [RESTORE_GAP_MS, RESTORE_REST_MS] = [7000, 60_000];
 const CATCHING_UP_MS = 2000;
 const [BEST_SECONDS, USUAL_SECONDS] = [300, 5];
 /** Two measurements within this factor agree. */
@@ -92,12 +100,14 @@ export const newEstimate = (ceilings: Ceilings): Estimate => ({
   mean: NO_USAGE,
   sustained: NO_USAGE,
   best: NO_USAGE,
+  bestTotal: NO_IO,
   usual: NO_USAGE,
   behindMs: -Infinity,
   behindSinceMs: -Infinity,
   spell: undefined,
   measured: undefined,
   fallenFrom: undefined,
+  restoredMs: [-Infinity, -Infinity],
   known: [],
 });
 
@@ -176,7 +186,11 @@ export function advanceEstimate(last: Estimate, scene: Scene, { phase, unbraked,
     scene.queued.length > 0
       ? combine(last.usual, smoothUsage(last.usual, unbraked, seconds, 6 * USUAL_SECONDS), Math.min)
       : smoothUsage(last.usual, unbraked, seconds, last.usual === NO_USAGE ? 0 : USUAL_SECONDS);
-  const before = { ...last, mean, sustained, best, usual };
+  const bestTotal = maxIo(
+    scaleIo(last.bestTotal, Math.exp(-seconds / BEST_SECONDS)),
+    addIo(sustained.read, sustained.write),
+  );
+  const before = { ...last, mean, sustained, best, bestTotal, usual };
   if (!scene.stands) {
     // A hog that has finished leaves a probe with what it has seen so far.
     if (phase === 'steep probe' && before.spell && nowMs - before.spell.lastMs <= 1000 * seconds + 1)
@@ -260,6 +274,10 @@ function takeIn(before: Estimate, spell: Spell, pressing: IoUsage, scene: Scene)
   };
 }
 
+/** No queue has shown its bytes a second, and they are below what the disk was first taken for. */
+export const isDistrusted = ({ known, ceilings, guessedBytes }: Estimate): boolean =>
+  !known.includes('throughputBytes') && ceilings.both.throughputBytes < guessedBytes;
+
 const ageMs = ({ measured }: Estimate, nowMs: number): number => nowMs - (measured?.sinceMs ?? -Infinity);
 
 /** When a disk has slowed down, it is likely to be itself again within seconds. */
@@ -270,15 +288,29 @@ export const isDeepSpell = (estimate: Estimate, nowMs: number): boolean =>
   isSlowSpell(estimate, nowMs) && fallenFraction(estimate) > 0.5;
 
 /** A disk that cannot do its usual work keeps everybody waiting, and they all catch up afterwards. None is a hog for that. */
-export function noteBacklog(estimate: Estimate, { nowMs, stands, usage }: Scene): Estimate {
+export function noteBacklog(estimate: Estimate, { nowMs, stands, usage, isBackedUp }: Scene): Estimate {
   const { usual, mean, ceilings } = estimate;
-  const delivered = Math.max(loadOf(mean, ceilings), loadOf(usage, ceilings));
+  const delivered = Math.max(isBackedUp ? 0 : loadOf(mean, ceilings), loadOf(usage, ceilings));
   const cannotKeepUp = stands && (loadOf(usual, ceilings) >= delivered / AGREEMENT || isSlowSpell(estimate, nowMs));
   const behindSinceMs = isBehind(estimate, nowMs) ? estimate.behindSinceMs : nowMs;
   return cannotKeepUp ? { ...estimate, behindMs: nowMs, behindSinceMs } : estimate;
 }
 
 export const isBehind = ({ behindMs }: Estimate, nowMs: number): boolean => nowMs - behindMs < CATCHING_UP_MS;
+
+/** Puts back the ceilings that are far below what the disk did in the last minutes. It is tried twice, and then rests. */
+export function restored(estimate: Estimate, nowMs: number): Estimate | undefined {
+  const { ceilings, best, bestTotal, restoredMs } = estimate;
+  const done = { ...best, both: bestTotal };
+  const isFar = LANES.some((lane) => ioFraction(done[lane], ceilings[lane]) > FAR_FALL);
+  const [lastMs, earlierMs] = restoredMs;
+  if (!isFar || nowMs - lastMs < RESTORE_GAP_MS || nowMs - earlierMs < RESTORE_REST_MS) return undefined;
+  return {
+    ...estimate,
+    ceilings: ceilingsFrom((lane) => maxIo(ceilings[lane], done[lane])),
+    restoredMs: [nowMs, lastMs],
+  };
+}
 
 /** Takes a disk that has just slowed down to be itself again. If it is not, the next queue says so. */
 export function recovered(estimate: Estimate, nowMs: number): Estimate {

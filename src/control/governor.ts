@@ -5,6 +5,7 @@ import {
   advanceWatch,
   alerted,
   CALM,
+  eager,
   patienceFor,
   periodMs,
   TICK_MS,
@@ -16,15 +17,17 @@ import { advanceControl, newControl, released, type Control } from './control.js
 import { advanceEpisode, NO_EPISODE, type Episode } from './episode.js';
 import { joinEstimates, newEstimate, type Estimate } from './estimate.js';
 import { advanceJoins, groupsOf, NO_JOINS, type Joins } from './groups.js';
+import { withHeirs } from './heirs.js';
 import { advanceLearned, firstCeilings, type Learned } from './learned.js';
 import { advanceLedger, pruneLedger, type Ledger } from './ledger.js';
 import { advanceLoans, type Loans } from './lending.js';
 import { advanceMeter, sceneOf, type Meter } from './meter.js';
 import { VICTIM_LOSS, type DiskFacts, type Tick } from './model.js';
-import { brakeOrders, pacingOrder, type BrakeOrder, type PacingOrder } from './orders.js';
+import { heirOrders, pacingOrder, type BrakeOrder, type PacingOrder } from './orders.js';
 import { SICK_MS } from './queue.js';
 import { totalIops } from './rates.js';
 import type { Scene } from './scene.js';
+import { NO_STAGGER, stagger, takeTurns, type Stagger } from './stagger.js';
 import { STEADY_IOPS } from './users.js';
 
 /* Keeps the state of a node's disks from tick to tick. It reads and writes nothing itself. control.ts has the law. */
@@ -37,6 +40,7 @@ export interface DiskState {
   meter: Meter | undefined;
   loans: Loans;
   ledger: Ledger;
+  brakes: Stagger;
 }
 
 /** The disks under one ceiling. */
@@ -68,10 +72,16 @@ export class Governor {
   private joins: Joins = NO_JOINS;
 
   /** Says which disks there are. `learned` is asked for those that are new. */
-  follow(disks: ReadonlyMap<string, DiskFacts>, learned: (device: string) => Learned): void {
+  follow(disks: ReadonlyMap<string, DiskFacts>, learned: (device: string) => Learned, nowMs: number): void {
     for (const device of this.disks.keys()) if (!disks.has(device)) this.forget(device);
+    const arrivals = new Map<string, string[]>();
     for (const [device, facts] of disks) {
       const known = this.disks.get(device);
+      const earlier = new Set(known?.facts.residents);
+      arrivals.set(
+        device,
+        facts.residents.filter((id) => !earlier.has(id)),
+      );
       if (known) known.facts = facts;
       else
         this.disks.set(device, {
@@ -80,9 +90,11 @@ export class Governor {
           meter: undefined,
           loans: new Map(),
           ledger: new Map(),
+          brakes: NO_STAGGER,
         });
     }
     this.regroup();
+    for (const [device, ids] of arrivals) if (ids.length > 0) this.welcome(device, ids, nowMs);
   }
 
   forget(device: string): void {
@@ -133,13 +145,25 @@ export class Governor {
 
   nextDueMs(nowMs: number): number {
     const pollMs = nowMs + (this.expectsFlush(nowMs) ? TICK_MS.close : TICK_MS.calm);
-    return Math.min(pollMs, ...[...this.groups.values()].map(({ dueMs }) => dueMs));
+    const turnsMs = [...this.disks.values()].flatMap(({ brakes }) =>
+      [...brakes.waiting.values()].map(({ atMs }) => atMs),
+    );
+    return Math.min(pollMs, ...turnsMs, ...[...this.groups.values()].map(({ dueMs }) => dueMs));
+  }
+
+  /** Puts in force the brakes whose turn has come, and says whether there were any. */
+  takeTurns(nowMs: number): boolean {
+    const due = [...this.disks.values()].filter(
+      (disk) => disk.brakes !== (disk.brakes = takeTurns(disk.brakes, nowMs)),
+    );
+    return due.length > 0;
   }
 
   /** A write to io.max restarts its slice, and releases a burst. The next is made just before a slice would end anyway. */
   noteWrite(device: string): void {
     const group = this.groups.get(device);
-    if (group?.scene) group.dueMs = group.scene.nowMs + periodMs(group.watch.attention, this.patience) - WRITE_LEAD_MS;
+    if (group?.scene)
+      group.dueMs = group.scene.nowMs + periodMs(group.watch, group.scene.nowMs, this.patience) - WRITE_LEAD_MS;
   }
 
   /** Whether a flush would find somebody at work. The node's dirty pages are then worth a look. */
@@ -168,7 +192,7 @@ export class Governor {
       );
       // A tick that is late or early skips whole slices, so that the grid keeps its place.
       const gridMs = group.dueMs + TICK_MS.measuring * Math.round((nowMs - group.dueMs) / TICK_MS.measuring);
-      group.dueMs = (Number.isFinite(gridMs) ? gridMs : nowMs) + periodMs(group.watch.attention, this.patience);
+      group.dueMs = (Number.isFinite(gridMs) ? gridMs : nowMs) + periodMs(group.watch, nowMs, this.patience);
     }
     if (this.disks.size < 2 || ticks.length === 0) return;
     const groups = [...new Set(this.groups.values())];
@@ -183,19 +207,31 @@ export class Governor {
   release(): void {
     for (const group of this.groups.values())
       Object.assign(group, { control: released(group.control), episode: NO_EPISODE, watch: CALM });
-    for (const disk of this.disks.values()) disk.loans = new Map();
+    for (const disk of this.disks.values()) Object.assign(disk, { loans: new Map(), brakes: NO_STAGGER });
   }
 
   /** The brakes by party ID, and the parties that are free of their root-disk cap. */
   orders(device: string): { brakes: Map<string, BrakeOrder>; lent: string[] } {
     const [{ control, scene } = {}, disk] = [this.groups.get(device), this.disks.get(device)];
     if (!control || !scene?.enforced || !disk?.facts.enforced) return { brakes: new Map(), lent: [] };
-    return { brakes: brakeOrders(device, control, scene), lent: [...disk.loans.keys()] };
+    return {
+      brakes: new Map([...heirOrders(device, control, disk.facts), ...disk.brakes.inForce]),
+      lent: [...disk.loans.keys()],
+    };
   }
 
   pacingOf(device: string): PacingOrder | undefined {
     const { control, scene } = this.groups.get(device) ?? {};
     return control && scene && this.disks.get(device)?.facts.canPace ? pacingOrder(control, scene) : undefined;
+  }
+
+  private welcome(device: string, partyIds: readonly string[], nowMs: number): void {
+    const [group, facts] = [this.groups.get(device), this.disks.get(device)?.facts];
+    if (!group || !(group.control.hold ?? facts?.lowestLine)) return;
+    const { control } = group;
+    if (control.hold) group.control = { ...control, heirs: withHeirs(control.heirs, device, partyIds, nowMs) };
+    group.watch = eager(group.watch, nowMs);
+    group.dueMs = Math.min(group.dueMs, nowMs + TICK_MS.measuring);
   }
 
   private advanceGroup(group: Group, ticks: readonly Tick[]): void {
@@ -228,6 +264,7 @@ export class Governor {
       disk.learned = { ...learned, unloadedLatency };
       disk.meter = meter;
       if (meters.length === 1) disk.estimate = control.estimate;
+      disk.brakes = stagger(disk.brakes, tick.device, control, scene);
       disk.loans = advanceLoans(disk.loans, tick);
       disk.ledger = advanceLedger(disk.ledger, tick.device, control, scene);
     }

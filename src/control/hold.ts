@@ -54,11 +54,13 @@ export interface Hold {
   /** How long victims have gone on losing time, and how long none of them has gained. */
   delayedSeconds: number;
   unpaidSeconds: number;
+  /** The queue that the brakes were set for has gone. */
+  hasDrained: boolean;
 }
 
 export const TOP_HEAT = 0.95;
 /** The least of the disk that stays in use while hogs press: as a rule, beside writeback, and for a latency goal. */
-const LEAST_USE = { usual: 0.85, writeback: 0.72, goal: 0.5 };
+const LEAST_USE = { usual: 0.88, writeback: 0.72, goal: 0.5 };
 const COOLING_PER_SECOND = 0.06;
 /** Victims that have just been freed fill the disk by themselves for a while. */
 const CATCHING_UP_SECONDS = 2;
@@ -112,13 +114,8 @@ export function admit(before: Hold | undefined, verdict: Verdict, scene: Scene, 
   }
   const probes = { count: 0, lastMs: nowMs, creditSeconds: FIRST_CREDIT_SECONDS };
   const fresh = { heat: TOP_HEAT, phase: { kind: 'steady' as const }, probes, usual: { excessMs: 0, busyFraction: 0 } };
-  // Brakes come too late for a hog that takes the place of one that is gone.
-  const delayedSeconds =
-    (before?.delayedSeconds ?? -CATCHING_UP_SECONDS) +
-    (added.length > 0 && before && !scene.users.some((user) => before.hogs.has(user.key) && scene.isHeld(user))
-      ? UNPAID_SECONDS + CATCHING_UP_SECONDS
-      : 0);
-  const hold = { ...fresh, unpaidSeconds: 0, ...before, hogs, victims, lastNeededMs: nowMs, delayedSeconds };
+  const debts = { delayedSeconds: -CATCHING_UP_SECONDS, unpaidSeconds: 0, hasDrained: false };
+  const hold = { ...fresh, ...debts, ...before, hogs, victims, lastNeededMs: nowMs };
   return added.length > 0 && stands && hold.phase.kind !== 'probe' ? restart(hold, scene) : hold;
 }
 
@@ -129,7 +126,7 @@ export function restart(hold: Hold, scene: Scene): Hold {
     const was = victims.get(key);
     if (was && waitMs > was.waitMs) victims.set(key, { ...was, waitMs, delivered: scene.usage });
   }
-  return { ...hold, victims, unpaidSeconds: 0, phase: drain(scene) };
+  return { ...hold, victims, unpaidSeconds: 0, hasDrained: false, phase: drain(scene) };
 }
 
 /** Drops the victims that would lose little, and the hogs that have long been good. Without both, the hold ends. */
@@ -165,15 +162,15 @@ export function weigh(hold: Hold, scene: Scene, { ceilings, mean }: Estimate, is
   // A brake cannot take back the writes that the disk already has.
   const isFlushing =
     scene.stands && scene.excessMs > FLUSHING_MS && hogs.some(({ unwrittenBytes = 0 }) => unwrittenBytes > 0);
-  if (isFlushing) return hold;
+  if (isFlushing && !hold.hasDrained) return hold;
 
   // A victim that takes all of its share waits in its own queue, however cool the hogs run.
   const share = 0.9 / Math.max(3, hogs.length + 1);
   const light = victims.filter((user) => !isDeep(user) || loadOf(user.mean, ceilings) < share);
   const isGoalMissed = victims.some((user) => missesGoal(user, scene));
   const isLosing = isGoalMissed || light.some(({ waiting }) => waiting >= 2 * VICTIM_LOSS);
-  const isDelayed = isLosing || light.some(({ waitMs }) => waitMs >= scene.unloadedMs);
-  const isTelling = isLosing || light.some(({ usage }) => totalIops(usage) > 0);
+  const isDelayed = isLosing || light.some(({ waitMs }) => waitMs >= 0.4 * scene.unloadedMs);
+  const isTelling = isPressed && light.some(({ usage }) => totalIops(usage) > 0);
   const delayedSeconds = Math.max(
     Math.min(0, hold.delayedSeconds + seconds),
     hold.delayedSeconds + (isDelayed ? seconds : isTelling ? -seconds / 2 : 0),
@@ -186,7 +183,7 @@ export function weigh(hold: Hold, scene: Scene, { ceilings, mean }: Estimate, is
     isPressed && (spare < 0 || (isLosing && delayedSeconds >= 1))
       ? Math.max(-COOLING_PER_SECOND, Math.min(COOLING_PER_SECOND, spare))
       : 0;
-  const isPaid = victims.some(hasGained) || !isPressed;
+  const debt = !isPressed && !isFlushing ? 0 : victims.some(hasGained) && !isFlushing ? -0.5 : 1;
   return {
     ...hold,
     heat: Math.min(TOP_HEAT, Math.max(least - COOLING_PER_SECOND, hold.heat - cooling * seconds)),
@@ -195,6 +192,7 @@ export function weigh(hold: Hold, scene: Scene, { ceilings, mean }: Estimate, is
       busyFraction: smooth(hold.usual.busyFraction, scene.busyFraction, isPressed ? seconds : 0, 1),
     },
     delayedSeconds: Math.min(UNPAID_SECONDS, delayedSeconds),
-    unpaidSeconds: Math.max(0, hold.unpaidSeconds + (isPaid ? -seconds / 2 : seconds)),
+    unpaidSeconds: Math.max(0, hold.unpaidSeconds + debt * seconds),
+    hasDrained: hold.hasDrained || !scene.stands,
   };
 }

@@ -1,3 +1,4 @@
+import type { Brake } from './brakes.js';
 import { loadOf, type Ceilings } from './ceilings.js';
 import { DEEP, learnLatency, NEVER_IDLE, readQueue, type Queue, type UnloadedLatency } from './queue.js';
 import type { Tick } from './model.js';
@@ -7,6 +8,7 @@ import { advanceUsers, keyOf, MEMORY_SECONDS, type User } from './users.js';
 import { capUsage, type IoUsage } from '../lib/disk/usage.js';
 import { NO_USAGE, type DiskWindow } from '../measure/window.js';
 import type { Control } from './control.js';
+import { inheritedBrake } from './heirs.js';
 import { modelLoad } from './pacing.js';
 
 /* From the windows of single disks to the scene that the law is applied to. */
@@ -26,7 +28,11 @@ export interface Meter {
 /** Slices and rounding leave a hog a little short of its brake. */
 const HELD_FRACTION = 0.85;
 
+const FEW_REQUESTS = 3;
 const MOST_JOURNAL_WRITES = 2;
+
+const brakeOf = ({ brakes, heirs }: Control, key: string): Brake | undefined =>
+  brakes.get(key) ?? inheritedBrake(heirs, key);
 
 function writesInFlight({ inFlight, queueDepth, usage, writeLatencyMs = 0 }: DiskWindow): number {
   return inFlight * Math.min(1, (usage.write.iops * writeLatencyMs) / 1000 / (queueDepth || 1));
@@ -61,12 +67,12 @@ export function advanceMeter(
   function isFree(id: string): boolean {
     const [limit, usage] = [tick.parties.get(id)?.limit, tick.activity?.get(id)?.usage];
     const meetsLimit = limit !== undefined && usage !== undefined && capUsage(usage, limit) >= HELD_FRACTION;
-    return !control.brakes.has(keyOf(tick.device, id)) && !meetsLimit;
+    return !brakeOf(control, keyOf(tick.device, id)) && !meetsLimit;
   }
   const journal = advanceJournal(before, tick);
   const writesPerCommit = 1 + Math.min(MOST_JOURNAL_WRITES, Math.max(0, journal.unowned) / Math.max(1, journal.synced));
   const queue = readQueue(unloaded, tick, { bytesPerSecond: transferSpeed(ceilings, tick), writesPerCommit, isFree });
-  const users = advanceUsers(before?.users ?? [], tick, queue, (usage) => loadOf(usage, ceilings), all);
+  const users = advanceUsers(before?.users ?? [], tick, queue, (usage) => loadOf(usage, ceilings), all, isFree);
   const isQueuedThroughout =
     before !== undefined &&
     before.queue.queued.length > 0 &&
@@ -80,7 +86,8 @@ export function advanceMeter(
 const transferSpeed = ({ both }: Ceilings, { facts }: Tick): number =>
   Math.max(both.throughputBytes, facts.guess.read.throughputBytes);
 
-export function sceneOf(meters: readonly [Meter, ...Meter[]], { brakes, pacing }: Control, patience: number): Scene {
+export function sceneOf(meters: readonly [Meter, ...Meter[]], control: Control, patience: number): Scene {
+  const { pacing } = control;
   const [{ tick }] = meters;
   const usage = meters.reduce((total, each) => blend(total, 1, each.tick.disk.usage, 1), NO_USAGE);
   const weighted = (figure: (meter: Meter) => number): number =>
@@ -95,8 +102,12 @@ export function sceneOf(meters: readonly [Meter, ...Meter[]], { brakes, pacing }
   const isRefused = ({ device, party }: User): boolean =>
     meters.some((each) => each.tick.device === device && each.tick.refusedBrakes?.has(party.id));
   function isHeld(user: User): boolean {
-    const brake = enforced ? brakes.get(user.key) : undefined;
-    const used = brake ? capUsage(user.usage, brake.allowed) : 0;
+    const brake = enforced ? brakeOf(control, user.key) : undefined;
+    // A window shows nothing of a brake that lets only a request or two into it.
+    const isFew = brake !== undefined && totalIops(user.mean) * tick.disk.seconds < FEW_REQUESTS;
+    const used = brake
+      ? Math.max(capUsage(user.usage, brake.allowed), isFew ? capUsage(user.mean, brake.allowed) : 0)
+      : 0;
     // Writeback comes in pieces of any size, so it uses less of a limit on their number.
     const isFlushHeld =
       user.unwrittenBytes !== undefined &&

@@ -1,6 +1,7 @@
 import type { Mode } from '../config/schema.js';
 import type { IoRate } from '../lib/disk/io.js';
 import type { IoUsage } from '../lib/disk/usage.js';
+import { MIB } from '../lib/quantity.js';
 import type { DiskWindow } from '../measure/window.js';
 
 /* What protection is told, and what it reports. It is all plain JSON, and a `device` is always `MAJ:MIN`. */
@@ -54,8 +55,10 @@ export interface DiskFacts {
   group?: string | undefined;
   /** The lowest figures among its parties' limits, and a tenth of those among their lendable caps. */
   lowestLine?: IoUsage | undefined;
-  /** How many parties are known to keep data on it. */
-  residents: number;
+  /** The parties that are known to keep data on it, by their IDs. */
+  residents: readonly string[];
+  /** Those of them that may be braked before anything is known of their IO. */
+  ordinary: readonly string[];
   /** The strictest latency goal of any pod on it, present or not. */
   lowestGoalMs?: number | undefined;
 }
@@ -182,6 +185,9 @@ export const NO_LOST_TIME: Readonly<Omit<LostTime, 'id'>> = {
 
 /** A party that loses this part of its time to others is a victim. */
 export const VICTIM_LOSS = 0.05;
+
+/** Behind a brake, a buffered writer with less memory can fill it with writes that have not ended, and be killed. */
+export const LITTLE_MEMORY_BYTES = 256 * MIB;
 
 /** io.max releases this much of a second's allowance at once. */
 export const SLICE_SECONDS = 0.1;

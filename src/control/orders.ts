@@ -1,8 +1,8 @@
 import type { CostModel } from '../lib/disk/cost-model.js';
-import { MIB } from '../lib/quantity.js';
 import type { IoUsage } from '../lib/disk/usage.js';
 import { SLACK } from './brakes.js';
 import type { Control } from './control.js';
+import { LITTLE_MEMORY_BYTES, type DiskFacts } from './model.js';
 import { needsPacing } from './pacing.js';
 import { scaleUsage } from './rates.js';
 import type { Scene } from './scene.js';
@@ -22,8 +22,6 @@ export interface PacingOrder {
   favoured: readonly string[];
 }
 
-/** Behind a brake, a buffered writer with less memory can fill it with writes that have not ended, and be killed. */
-const LITTLE_MEMORY_BYTES = 256 * MIB;
 /** Under io.cost a brake only keeps the shares. */
 const PACED_SLACK = 1.15;
 
@@ -47,6 +45,15 @@ export function brakeOrders(device: string, { brakes, hold }: Control, scene: Sc
     orders.set(user.party.id, { limit, guardsMemory: hasLittleMemory(user) });
   }
   return orders;
+}
+
+export function heirOrders(
+  device: string,
+  { heirs: { pods, brake } }: Control,
+  facts: DiskFacts,
+): [string, BrakeOrder][] {
+  const here = [...pods.values()].filter((pod) => pod.device === device && facts.ordinary.includes(pod.id));
+  return brake ? here.map(({ id }) => [id, { limit: brake.limit, guardsMemory: false }]) : [];
 }
 
 export function pacingOrder({ hold, pacing }: Control, { users }: Scene): PacingOrder | undefined {

@@ -1,6 +1,6 @@
 import { NO_USAGE } from '../measure/window.js';
-import { loadOf, mixDistance, nearestCeiling } from './ceilings.js';
-import { AGREEMENT, type Estimate } from './estimate.js';
+import { loadOf, mixDistance, nearestCeiling, type Ceiling } from './ceilings.js';
+import { AGREEMENT, isDistrusted, restored, type Estimate } from './estimate.js';
 import { drain, TOP_HEAT, type Hold, type Probe } from './hold.js';
 import { BUSY_FRACTION, DEEP, NEVER_IDLE } from './queue.js';
 import { scaleUsage, totalIops } from './rates.js';
@@ -28,10 +28,23 @@ function mayBeFaster({ usual }: Hold, { resizable, usage, latencyMs }: Scene): b
   return resizable && (usual.busyFraction < BUSY_FRACTION || (totalIops(usage) * latencyMs) / 1000 >= DEEP);
 }
 
+/** The ceilings that hold the hogs back now. */
+function ceilingsMet({ hogs }: Hold, { ceilings }: Estimate, { users, isHeld }: Scene): Ceiling[] {
+  const met = users
+    .filter((user) => hogs.has(user.key) && isHeld(user))
+    .map(({ mix }) => nearestCeiling(mix, ceilings));
+  return [...new Map(met.map((ceiling) => [ceiling.lane + ceiling.measure, ceiling])).values()];
+}
+
+const isGuess = (estimate: Estimate, { measure }: Ceiling): boolean =>
+  measure === 'throughputBytes' && isDistrusted(estimate);
+
 export function isProbeDue(hold: Hold, estimate: Estimate, scene: Scene): boolean {
   const [{ probes, hogs }, { nowMs, patience, users }] = [hold, scene];
   const { measured, mean, ceilings } = estimate;
   if (!measured) return true;
+  if (ceilingsMet(hold, estimate, scene).some((ceiling) => isGuess(estimate, ceiling)))
+    return nowMs - probes.lastMs >= GAP.leastMs;
   const mayRecover = estimate.fallenFrom !== undefined && nowMs - measured.sinceMs < 2 * GAP.mostMs;
   const sinceMs = (nowMs - Math.max(probes.lastMs, measured.atMs)) / (mayRecover ? 1 : patience);
   // A figure says little once the disk has done more, or about another kind of IO.
@@ -41,22 +54,29 @@ export function isProbeDue(hold: Hold, estimate: Estimate, scene: Scene): boolea
   const hasWriteback = users.some(({ key, unwrittenBytes }) => hogs.has(key) && unwrittenBytes !== undefined);
   const gapMs = Math.max(GAP.leastMs, GAP.ageFraction * (nowMs - measured.sinceMs));
   if (mayRecover) return sinceMs >= GAP.leastMs;
+  if (restored(estimate, nowMs)) return sinceMs >= GAP.leastMs;
   if (!mayBeFaster(hold, scene)) return sinceMs >= RARER * Math.min(GAP.mostMs, gapMs);
   return sinceMs >= Math.min(GAP.mostMs * (hasWriteback ? RARER : 1), gapMs);
 }
 
 /** Hogs that meet different ceilings take turns, since the first queue ends a probe. */
-export function startProbe(hold: Hold, { mean, ceilings, measured }: Estimate, scene: Scene): Hold {
-  const held = scene.users.filter((user) => hold.hogs.has(user.key) && scene.isHeld(user));
-  const met = held.map(({ mix }) => nearestCeiling(mix, ceilings));
-  const turns = [...new Map(met.map((ceiling) => [ceiling.lane + ceiling.measure, ceiling])).values()];
-  const turn = turns[hold.probes.count % turns.length];
+export function startProbe(hold: Hold, estimate: Estimate, scene: Scene): Hold {
+  const { mean, ceilings, measured } = estimate;
+  const turns = ceilingsMet(hold, estimate, scene);
+  const guess = turns.find((ceiling) => isGuess(estimate, ceiling));
+  const turn = guess ?? turns[hold.probes.count % turns.length];
   // A direction's own ceiling is no use to raise without the one above it.
   const spared = turns.filter((each) => each !== turn && (each.lane !== 'both' || each.measure !== turn?.measure));
   const probes = { ...hold.probes, tried: scaleUsage(mean, 1 / (loadOf(mean, ceilings) || 1)) };
-  const phase = { spared, gain: FIRST_GAIN, seconds: 0, surplusSeconds: 0, isSteep: measured === undefined };
+  const phase = { spared, gain: FIRST_GAIN, seconds: 0, surplusSeconds: 0, isSteep: !measured || !!guess };
   return { ...hold, probes, phase: { kind: 'probe', ...phase } };
 }
+
+/** Ceilings that are only hoped for are watched like any probe, so that the first queue takes them back. */
+export const tryCeilings = (hold: Hold): Hold => ({
+  ...hold,
+  phase: { kind: 'probe', spared: [], gain: 1, seconds: 0, surplusSeconds: 0, isSteep: true },
+});
 
 function endProbe(hold: Hold, scene: Scene, creditSeconds = hold.probes.creditSeconds): Hold {
   return {
@@ -86,7 +106,8 @@ export function advanceProbe(
   if (phase.kind !== 'probe') return hold;
   if (measured?.atMs === scene.nowMs) {
     const wasCredit = phase.isSteep && measured.sinceMs < scene.nowMs;
-    return endProbe(hold, scene, wasCredit ? Math.min(MOST_CREDIT_SECONDS, 3 * phase.surplusSeconds) : undefined);
+    const creditSeconds = Math.min(MOST_CREDIT_SECONDS, wasCredit ? 3 * phase.surplusSeconds : 0);
+    return endProbe(hold, scene, Math.max(probes.creditSeconds, creditSeconds));
   }
   if (!phase.isSteep && showsQueue(hold, phase, scene)) return endProbe(hold, scene);
 
@@ -106,7 +127,7 @@ export function advanceProbe(
   const isSteep = phase.isSteep || (surplusSeconds > probes.creditSeconds && seconds >= GENTLE.seconds / 2);
   const step = isSteep ? STEEP : GENTLE;
   // Where a probe gets nowhere, the ceilings that it spares are in its way.
-  const spared = surplusSeconds > probes.creditSeconds / 3 ? phase.spared : [];
+  const spared = isSteep || surplusSeconds > probes.creditSeconds / 3 ? phase.spared : [];
   return seconds < step.seconds * (isSteep && scene.queued.length > 0 ? 2 : 1)
     ? going({ seconds, surplusSeconds, isSteep })
     : going({ gain: phase.gain * step.factor, seconds: 0, surplusSeconds, isSteep, spared });

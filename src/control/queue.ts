@@ -56,7 +56,13 @@ export function learnLatency(known: UnloadedLatency, { disk, facts }: Tick): Unl
     // The kernel counts whole milliseconds, so a few fast requests may add up to nothing.
     if (!latencyMs || largeBytes(disk, direction) > 0) return before;
     const isQuiet = disk.queueDepth < Math.min(0.5, DEEP * disk.busyFraction);
-    if (before === undefined) return isQuiet || latencyMs < facts.guessedLatencyMs ? latencyMs : undefined;
+    // Too few to wait for each other, and the other direction shows that they wait for nothing else.
+    const other = direction === 'read' ? 'write' : 'read';
+    const isUnhindered =
+      (disk.usage[direction].iops * latencyMs) / 1000 < DEEP &&
+      (latencyOf(disk, other) ?? Infinity) < DEEP * (known[other] ?? 0);
+    if (before === undefined)
+      return isQuiet || isUnhindered || latencyMs < facts.guessedLatencyMs ? latencyMs : undefined;
     if (latencyMs < before) return smooth(before, latencyMs, disk.seconds, FALL_SECONDS);
     if (!isQuiet || isSickAt(latencyMs, before)) return before;
     return smooth(before, Math.min(latencyMs, QUEUED_RATIO * before), disk.seconds, RISE_SECONDS);

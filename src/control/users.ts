@@ -42,6 +42,8 @@ export interface User {
   waitMs: number;
   meanWaitMs: number;
   waiting: number;
+  /** The longest that it is taken to be stuck, from its last requests in the queue that stands now. */
+  mostStuckMs: number;
   /** That part, less what it lost in its own queue: over a second or two, and over `MEMORY_SECONDS`. */
   losing: number;
   lost: number;
@@ -80,6 +82,7 @@ function newUser(device: string, party: Party, { usage }: PartyWindow): User {
     freeSeconds: 2,
     pace: 0,
     waitMs: 0,
+    mostStuckMs: Infinity,
     meanWaitMs: 0,
     waiting: 0,
     losing: 0,
@@ -106,7 +109,7 @@ function waitingOf(before: User, { usage, stalledFraction }: PartyWindow, { disk
   // One that kept many requests in flight would have had one back by now, so it has finished.
   const hasFinished = isDeep(before) && nowMs - before.lastIoMs > 3 * longestMs;
   const mayBeStuck = queue.stands && silentMs < 2 * longestMs && !hasFinished;
-  if (iops === 0) return mayBeStuck ? Math.min(1, (before.pace * longestMs) / 1000) : 0;
+  if (iops === 0) return mayBeStuck ? Math.min(1, (before.pace * Math.min(longestMs, before.mostStuckMs)) / 1000) : 0;
   const waitedMs =
     usage.read.iops * queue.excessMs.read + usage.write.iops * queue.writesPerCommit * queue.excessMs.write;
   // The mean wait is that of whoever makes most of the requests. The others meet a queue only while there is one.
@@ -117,6 +120,7 @@ function waitingOf(before: User, { usage, stalledFraction }: PartyWindow, { disk
   const isExact =
     stalledFraction !== undefined &&
     stalledFraction > alone / 10 &&
+    waitedMs / 1000 < DEEP * disk.busyFraction &&
     Math.max(stalledFraction, 2 * alone) < 0.9 &&
     usage.write.iops < usage.read.iops;
   return isExact ? Math.min(little, Math.max(0, stalledFraction - alone)) : little;
@@ -161,7 +165,7 @@ function joinRequests(users: User[], { disk }: Tick): void {
   }
 }
 
-function observe(before: User, party: Party, window: PartyWindow, tick: Tick, queue: Queue): User {
+function observe(before: User, party: Party, window: PartyWindow, tick: Tick, queue: Queue, isFree: boolean): User {
   const { nowMs, disk } = tick;
   const { usage, dirtyBytes = 0 } = window;
   const iops = totalIops(usage);
@@ -173,9 +177,11 @@ function observe(before: User, party: Party, window: PartyWindow, tick: Tick, qu
     Math.max(dirtyBytes, before.dirtyBytes),
   );
   const unwrittenBytes = earlierBytes + usage.write.throughputBytes * disk.seconds;
-  // The pieces of a split request are counted with no bytes.
+  // The pieces of a split request are counted with no bytes, and behind a brake they come later than its first.
+  const mayBePieces = !isFree && usage.write.throughputBytes * disk.seconds > tick.facts.splitBytes;
   const writeBytes = requestBytes(usage.write);
-  const writesSmall = usage.write.iops >= STEADY_IOPS && writeBytes >= 512 && writeBytes <= SMALL_REQUEST_BYTES;
+  const writesSmall =
+    !mayBePieces && usage.write.iops >= STEADY_IOPS && writeBytes >= 512 && writeBytes <= SMALL_REQUEST_BYTES;
   const freeNow = disk.seconds * (iops === 0 ? 1 - waiting : 1);
   const kept = Math.exp(-freeNow / MEMORY_SECONDS);
   const [requests, freeSeconds] = [before.requests * kept + iops * disk.seconds, before.freeSeconds * kept + freeNow];
@@ -198,6 +204,7 @@ function observe(before: User, party: Party, window: PartyWindow, tick: Tick, qu
     lastIoMs: iops > 0 ? nowMs : before.lastIoMs,
     lastBusyMs: iops > 0 || waiting > 0.5 ? nowMs : before.lastBusyMs,
     waiting,
+    mostStuckMs: !queue.stands ? Infinity : iops > 0 ? 2 * waitPerRequestMs(usage, queue, waiting) : before.mostStuckMs,
     waitMs:
       iops > 0
         ? waitPerRequestMs(usage, queue, waiting)
@@ -219,6 +226,7 @@ export function advanceUsers(
   queue: Queue,
   loadOf: (usage: IoUsage) => number,
   all: IoUsage,
+  isFree: (id: string) => boolean,
 ): User[] {
   const { device, activity, parties, nowMs, disk } = tick;
   if (!activity) return [];
@@ -226,7 +234,8 @@ export function advanceUsers(
   const users: User[] = [];
   for (const id of new Set([...known.keys(), ...activity.keys()])) {
     const [party, window = IDLE] = [parties.get(id), activity.get(id)];
-    const user = party && observe(known.get(id) ?? newUser(device, party, window), party, window, tick, queue);
+    const user =
+      party && observe(known.get(id) ?? newUser(device, party, window), party, window, tick, queue, isFree(id));
     if (user && nowMs - Math.max(user.lastIoMs, user.lastDirtyMs) < FORGET_MS) users.push(user);
   }
   spreadWriteback(users, tick);

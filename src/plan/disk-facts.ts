@@ -1,11 +1,11 @@
-import { SLICE_SECONDS, type DiskFacts } from '../control/model.js';
+import { LITTLE_MEMORY_BYTES, NODE_PARTY, SLICE_SECONDS, type DiskFacts, type Party } from '../control/model.js';
 import { scaleUsage } from '../control/rates.js';
 import { rawDisksBeneath, type BlockDevice } from '../host/block-devices.js';
 import type { DiskKind } from '../lib/disk/capacity.js';
 import { lowerUsage, type IoUsage } from '../lib/disk/usage.js';
 import { isBeingCalibrated } from './leases.js';
 import type { LimitSource, PlannedDisk } from './model.js';
-import { disksOfPod, residentsOf, type Planning } from './parties.js';
+import { disksOfPod, partyOn, residentsOf, type Planning } from './parties.js';
 import { canPace, entryOf, protectionMode } from './protection.js';
 
 /** They serve until the disk has been seen quiet. One that is too high misses a short queue, which does least harm. */
@@ -30,7 +30,7 @@ export function lowestLine(limits: Iterable<Pick<LimitSource, 'limit' | 'lendabl
 
 /** What the pods have to do with one raw disk. */
 interface Tenancy {
-  residents: number;
+  residents: string[];
   /** Most pods share one cap, so each limit is kept once. */
   limits: Map<IoUsage, LimitSource>;
   goalsMs: number[];
@@ -43,11 +43,12 @@ function tenanciesOf(planning: Planning): ReadonlyMap<string, Tenancy> {
   if (known) return known;
   const { devices } = planning.inventory;
   const tenancies = new Map(
-    devices.map(({ number }): [string, Tenancy] => [number, { residents: 0, limits: new Map(), goalsMs: [] }]),
+    devices.map(({ number }): [string, Tenancy] => [number, { residents: [], limits: new Map(), goalsMs: [] }]),
   );
   const beneath = new Map(devices.map((device) => [device.number, rawDisksBeneath(devices, [device])]));
   for (const [uid, { planned }] of residentsOf(planning)) {
-    for (const tenancy of disksOfPod(planning, uid).flatMap((disk) => tenancies.get(disk) ?? [])) tenancy.residents++;
+    for (const tenancy of disksOfPod(planning, uid).flatMap((disk) => tenancies.get(disk) ?? []))
+      tenancy.residents.push(uid);
     for (const source of planned?.limits ?? [])
       for (const { number } of beneath.get(source.device) ?? [])
         tenancies.get(number)?.limits.set(source.limit, source);
@@ -57,6 +58,9 @@ function tenanciesOf(planning: Planning): ReadonlyMap<string, Tenancy> {
   tenanciesByPlanning.set(planning, tenancies);
   return tenancies;
 }
+
+const isOrdinary = (party: Party | undefined): boolean =>
+  party?.governable === true && !party.foreground && (party.memoryLimitBytes ?? Infinity) >= LITTLE_MEMORY_BYTES;
 
 export function diskFacts(
   planning: Planning,
@@ -68,7 +72,8 @@ export function diskFacts(
   const isPaused =
     inventory.leases.some(({ scope }) => scope === 'node') || isBeingCalibrated(inventory.leases, device);
   const enforced = protectionMode(config, device, disk.root) === 'enforce' && !isPaused && !device.keepsNoCounters;
-  const { residents = 0, limits, goalsMs = [] } = tenanciesOf(planning).get(disk.device) ?? {};
+  const { residents = [], limits, goalsMs = [] } = tenanciesOf(planning).get(disk.device) ?? {};
+  const present = disk.root ? [NODE_PARTY, ...residentsOf(planning).keys()] : [...new Set(residents)];
   return {
     guess: guessedCeilings(planning, disk, device),
     guessedLatencyMs: GUESSED_LATENCY_MS[disk.kind],
@@ -79,7 +84,8 @@ export function diskFacts(
     canPace: enforced && !isEncrypted && canPace(inventory, disk, device),
     lowestGoalMs: goalsMs.length > 0 ? Math.min(...goalsMs) : undefined,
     lowestLine: lowestLine(limits?.values() ?? []),
-    residents: disk.root ? Infinity : residents,
+    residents: present,
+    ordinary: present.filter((id) => isOrdinary(partyOn(planning, disk, id))),
     group: entryOf(config, device)?.group,
     calibrated: inventory.calibrations.some(({ diskId }) => diskId === device.id) && disk.costSource !== 'config',
   };

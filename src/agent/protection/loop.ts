@@ -26,12 +26,18 @@ export class ProtectionLoop {
     this.run();
   }
 
+  /** A pass may have brought the next tick forward. */
+  follow(): void {
+    if (this.timer && !this.hasFailed) this.schedule();
+  }
+
   stop(): void {
     clearTimeout(this.timer);
+    this.timer = undefined;
   }
 
   private run(): void {
-    const { protector, log } = this.options;
+    const { log } = this.options;
     try {
       this.tick();
       this.hasFailed = false;
@@ -39,7 +45,12 @@ export class ProtectionLoop {
       if (!this.hasFailed) log.error({ err: error }, 'protection failed in a tick, and tries again');
       this.hasFailed = true;
     }
-    const delayMs = this.hasFailed ? RETRY_MS : protector.dueMs - performance.now();
+    this.schedule();
+  }
+
+  private schedule(): void {
+    const delayMs = this.hasFailed ? RETRY_MS : this.options.protector.dueMs - performance.now();
+    clearTimeout(this.timer);
     this.timer = setTimeout(() => this.run(), Math.max(1, delayMs));
   }
 

@@ -72,7 +72,7 @@ export class Protector {
     }
     this.disks = next;
     const facts = new Map([...next].map(([number, { planned }]) => [number, planned.facts]));
-    governor.follow(facts, (number) => this.store.get(devices.get(number)?.id ?? ''));
+    governor.follow(facts, (number) => this.store.get(devices.get(number)?.id ?? ''), this.options.clock());
     // One more report has the last seconds of a pod that is gone.
     governor.keepLedgers((id) => [planning, earlier].some((each) => each && isParty(each, id)));
     for (const number of this.currentLessons.keys()) if (!next.has(number)) this.currentLessons.delete(number);
@@ -97,7 +97,7 @@ export class Protector {
     return [...this.disks.keys()].some((device) => governor.groupOf(device)?.control.hold?.phase.kind === 'probe');
   }
 
-  /** Says whether any disk was due. */
+  /** Says whether any disk, or any change of a brake, was due. */
   tick(effects: Effects): boolean {
     const { governor, sampler, planning } = this;
     const { host, clock } = this.options;
@@ -105,7 +105,9 @@ export class Protector {
     const nowMs = clock();
     let nodeDirtyBytes: number | undefined;
     if (governor.expectsFlush(nowMs)) governor.noteDirtyPages((nodeDirtyBytes = readNodeDirtyBytes(host) ?? 0), nowMs);
+    const hadTurns = governor.takeTurns(nowMs);
     this.ticked = governor.dueDevices(nowMs);
+    if (this.ticked.length === 0) return hadTurns;
     const due = this.ticked.flatMap((device) => this.disks.get(device) ?? []);
     const { disks: samples } = takeSample(host, {
       disks: due.map(({ planned }) => planned.device),
@@ -141,7 +143,7 @@ export class Protector {
       const learned = governor.disks.get(planned.device.number)?.learned;
       if (learned) this.store.offer(planned.device.id, learned, nowMs);
     }
-    return due.length > 0;
+    return true;
   }
 
   /** Call it when an io.max line of this device has been written. */

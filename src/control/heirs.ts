@@ -1,0 +1,47 @@
+import type { Brake } from './brakes.js';
+import type { Hog, Hold } from './hold.js';
+import { totalIops } from './rates.js';
+import type { Scene } from './scene.js';
+import { keyOf } from './users.js';
+
+/*
+ * Jobs come one after another, each in a new pod, and each would fill the queue before it could be judged. So a pod
+ * that starts during a hold takes over the brake of a hog that has stopped. It is a hog only if it meets that brake.
+ */
+
+export interface Heirs {
+  /** By the user's key. Each is free of the brake from `untilMs` on. */
+  pods: ReadonlyMap<string, { device: string; id: string; untilMs: number }>;
+  brake: Brake | undefined;
+}
+
+export const NO_HEIRS: Heirs = { pods: new Map(), brake: undefined };
+
+/** A pod has this long to start, and then this long to show what it is. */
+const [START_MS, TRIAL_MS] = [60_000, 5000];
+
+export function withHeirs(heirs: Heirs, device: string, ids: readonly string[], nowMs: number): Heirs {
+  const added = ids.map((id) => [keyOf(device, id), { device, id, untilMs: nowMs + START_MS }] as const);
+  return { ...heirs, pods: new Map([...heirs.pods, ...added]) };
+}
+
+export const inheritedBrake = ({ pods, brake }: Heirs, key: string): Brake | undefined =>
+  pods.has(key) ? brake : undefined;
+
+export function admitHeirs(hold: Hold, { pods }: Heirs, { users, isHeld, nowMs }: Scene): Hold {
+  const held = users.filter((user) => pods.has(user.key) && user.party.governable && isHeld(user));
+  const added = held.map(({ key, usage }): [string, Hog] => [key, { lastHeldMs: nowMs, free: usage }]);
+  return added.length > 0 ? { ...hold, hogs: new Map([...added, ...hold.hogs]) } : hold;
+}
+
+export function advanceHeirs(before: Heirs, hold: Hold, brakes: ReadonlyMap<string, Brake>, scene: Scene): Heirs {
+  const { users, nowMs } = scene;
+  const stopped = users.find(({ key, usage }) => brakes.has(key) && totalIops(usage) === 0);
+  const pods = [...before.pods].flatMap(([key, pod]) => {
+    const user = users.find((each) => each.key === key);
+    const untilMs = Math.min(pod.untilMs, user ? nowMs + TRIAL_MS : Infinity);
+    const isJudged = hold.hogs.has(key) || hold.victims.has(key);
+    return nowMs < untilMs && !isJudged ? [[key, { ...pod, untilMs }] as const] : [];
+  });
+  return { pods: new Map(pods), brake: stopped ? brakes.get(stopped.key) : before.brake };
+}
