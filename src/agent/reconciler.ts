@@ -201,6 +201,10 @@ export class Reconciler {
     return this.applyDirtyBounds(last);
   }
 
+  get floodedDevices(): string[] {
+    return this.floods.floodedDevices;
+  }
+
   /** A bound is right only while an agent watches the flood. */
   endFloods(): Applied {
     this.floods.forget();

@@ -14,6 +14,8 @@ export interface Suspect {
   /** On this disk. */
   usage: IoUsage;
   discards: IoRate;
+  /** It waits for IO and has used this disk, but shows none. The kernel hides a cgroup's discards until it reads or writes. */
+  waitsUnseen?: boolean;
   /** On the other disks, by their names. */
   elsewhere: Readonly<Record<string, IoUsage>>;
   pageCache?: PageCacheWindow | undefined;

@@ -48,7 +48,8 @@ function discards(senders: readonly Suspect[], disk: DiskEvidence, leastPart: nu
   const { discards: all, discardDepth, queueDepth, name } = disk;
   if (discardDepth < Math.max(DISCARD_DEPTH, leastPart * queueDepth) || ioFraction(all, DISCARD_TRICKLE) < 1) return;
   const partOf = (sender: Suspect): number => ioFraction(sender.discards, all) || 0;
-  const named = heaviest(senders, partOf).filter((sender) => partOf(sender) >= NOTICEABLE_PART);
+  const counted = heaviest(senders, partOf).filter((sender) => partOf(sender) >= NOTICEABLE_PART);
+  const named = counted.length > 0 ? counted : senders.filter(({ waitsUnseen }) => waitsUnseen);
   const each = msText((1000 * discardDepth) / all.iops);
   return {
     kind: 'discards',

@@ -15,6 +15,8 @@ import type { DiskEvidence, Suspect } from './evidence.js';
 
 /* Reads what the judge needs, and makes evidence of a few such readings. */
 
+const WAITING_FRACTION = 0.25;
+
 type Member = Pick<Suspect, 'name' | 'isPod' | 'party'> & { cgroup: string; podUid?: string };
 
 export interface Survey {
@@ -59,7 +61,13 @@ export function takeSurvey(
   const members = membersOf(fs, planning, troubled);
   const disks = planning.inventory.devices.filter(({ number }) => troubled.some(({ device }) => device === number));
   const cgroups = members.map(({ cgroup }) => cgroup);
-  const sample = takeSample(fs, { disks, cgroups, previous: previous?.sample, clock });
+  const sample = takeSample(fs, {
+    disks,
+    cgroups,
+    pressure: !troubled.every(blamesPodsOnly),
+    previous: previous?.sample,
+    clock,
+  });
   const pageCaches = new Map<string, PageCache>();
   for (const { cgroup, party } of members) {
     const [before, now] = [previous?.sample.cgroups.get(cgroup), sample.cgroups.get(cgroup)];
@@ -104,6 +112,8 @@ function suspectsOn(device: string, { planning, surveys, logGrowth }: Sources): 
     const first = surveys.find(({ sample }) => sample.cgroups.get(cgroup)?.inode === counters?.inode);
     const window = cgroupWindow(first?.sample.cgroups.get(cgroup), counters);
     if (!window) return [];
+    const row = counters?.stat[device];
+    const hasBareRow = row !== undefined && row.discards === undefined;
     const cached = surveys.filter(({ pageCaches }) => pageCaches.has(cgroup));
     const [then, latest] = [cached[0], cached.at(-1)];
     const [before, after] = [then?.pageCaches.get(cgroup), latest?.pageCaches.get(cgroup)];
@@ -113,6 +123,7 @@ function suspectsOn(device: string, { planning, surveys, logGrowth }: Sources): 
         ...member,
         usage: window.usage[device] ?? NO_USAGE,
         discards: window.discards[device] ?? NO_IO,
+        waitsUnseen: hasBareRow && (window.stalledFraction ?? 0) >= WAITING_FRACTION,
         elsewhere: Object.fromEntries(otherDisks.map((disk) => [disk.name, window.usage[disk.device] ?? NO_USAGE])),
         pageCache: before && after && pageCacheWindow(before, after, seconds),
         logBytesPerSecond: podUid === undefined ? undefined : logGrowth?.get(podUid),

@@ -133,6 +133,7 @@ export function sceneOf(meters: readonly [Meter, ...Meter[]], control: Control, 
     users: meters.flatMap(({ users }) => users),
     isHeld,
     isRefused,
+    isBounded: meters.some((each) => each.tick.isBounded),
     enforced,
     // A model is for one disk, so it cannot pace a ceiling that several share.
     canPace: meters.length === 1 && tick.facts.canPace && tick.costState !== 'failed',

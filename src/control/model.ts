@@ -85,6 +85,8 @@ export interface Tick {
   /** The parties whose brakes the kernel did not take, and what became of the io.cost model that was last asked for. */
   refusedBrakes?: ReadonlySet<string> | undefined;
   costState?: 'in-force' | 'pending' | 'failed' | undefined;
+  /** Its dirty pages are bounded, for a flood. */
+  isBounded?: boolean | undefined;
 }
 
 /** The governor's limit on one pod. */

@@ -34,14 +34,16 @@ export function brakeOrders(device: string, { brakes, hold }: Control, scene: Sc
   const orders = new Map<string, BrakeOrder>();
   // A brake would cost a pod that commits more than it gives a victim that writes a line now and then.
   const hasSteadyVictim = scene.users.some(({ key, pace }) => hold?.victims.has(key) && pace >= STEADY_IOPS);
+  // Under a bound a flood's queue is short, and whoever syncs waits for the writer's pages, so longer behind a brake.
+  const isBoundEnough = ({ unwrittenBytes }: User): boolean => scene.isBounded && unwrittenBytes !== undefined;
   for (const user of brakes.size > 0 ? scene.users : []) {
     const brake = user.device === device ? brakes.get(user.key)?.limit : undefined;
     if (!brake) continue;
     const eased = scene.isPacingInForce && hold?.phase.kind !== 'drain' ? scaleUsage(brake, PACED_SLACK) : brake;
-    const limit =
-      needsPacing(user) && (scene.isPacingInForce || !hasSteadyVictim)
-        ? { ...eased, write: scaleUsage(brake, SLACK).write }
-        : eased;
+    const isSpared = hasSteadyVictim
+      ? needsPacing(user) && scene.isPacingInForce
+      : needsPacing(user) || isBoundEnough(user);
+    const limit = isSpared ? { ...eased, write: scaleUsage(brake, SLACK).write } : eased;
     orders.set(user.party.id, { limit, guardsMemory: hasLittleMemory(user) });
   }
   return orders;

@@ -25,6 +25,8 @@ export interface Scene {
   isHeld: (user: User) => boolean;
   /** Whether the kernel did not take its brake. */
   isRefused: (user: User) => boolean;
+  /** As in `Tick`. */
+  isBounded: boolean;
   enforced: boolean;
   canPace: boolean;
   isPacingInForce: boolean;

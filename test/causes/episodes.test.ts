@@ -16,7 +16,7 @@ const TRIM = { dios: 45, dbytes: 45 * 64 * MIB };
 const TRICKLE = { wios: 2, wbytes: 16384 };
 
 /** `db` waits on vdb. `loads` has what each pod or service adds to its counters in a second, and `hog` whom the governor blames. */
-function trouble(t, hog, loads, { unowned = {}, memory = {}, disk: changes = {} } = {}) {
+function trouble(t, hog, loads, { unowned = {}, memory = {}, disk: changes = {}, hidesDiscards = false } = {}) {
   const followed = followedNode(t);
   const { node, eachSecond, during } = followed;
   const disk = batchHeldForDb(node, { brakes: [], ...changes });
@@ -40,7 +40,11 @@ function trouble(t, hog, loads, { unowned = {}, memory = {}, disk: changes = {} 
   eachSecond.push(() => {
     for (const [name, rates] of Object.entries({ db: READS, ...loads })) {
       const pairs = Object.entries(advance(name, rates)).map((pair) => pair.join('='));
-      put(name, 'io.stat', `${rates['on'] ?? VDB} ${pairs.join(' ')}\n`);
+      // The kernel prints no counters for a cgroup that has only discarded.
+      const isHidden = hidesDiscards && rates === TRIM;
+      put(name, 'io.stat', `${rates['on'] ?? VDB} ${isHidden ? '' : pairs.join(' ')}\n`);
+      const { total } = advance(`${name} pressure`, { total: isHidden ? 900_000 : 1000 });
+      put(name, 'io.pressure', `some avg10=0.00 avg60=0.00 avg300=0.00 total=${total}\n`);
       if (!rates['on']) advance('disk', rates);
     }
     const { rios = 0, rbytes = 0, wios = 0, wbytes = 0, dios = 0, dbytes = 0 } = advance('disk', unowned);
@@ -121,6 +125,12 @@ t.test('discards are put down to who sends them, and the disk is never called sl
       new RegExp(`behind discards from ${who}.*evidence.*45 a second.*fix`, 's'),
     );
   }
+});
+
+t.test('a unit that only discards is known by its wait, where the kernel hides its counters', async (t) => {
+  const loads = { 'fstrim.service': TRIM, 'journal.service': TRICKLE, 'idle.service': {} };
+  const { kind, who } = trouble(t, undefined, loads, { hidesDiscards: true }).cause();
+  t.same([kind, who], ['discards', ['fstrim.service']]);
 });
 
 t.test("an array's check is named when it takes much of the disk, and otherwise the disk is", async (t) => {

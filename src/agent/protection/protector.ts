@@ -33,6 +33,8 @@ export interface Effects {
   missingBrakes(): MissingBrake[];
   foreignLimit(partyId: string, device: string): IoUsage | undefined;
   costState(device: string): CostState | undefined;
+  /** Their dirty pages are bounded. */
+  floodedDevices: readonly string[];
   /** Those that the last pass planned with. */
   lessons: Lessons;
 }
@@ -132,7 +134,8 @@ export class Protector {
       const here = refused.filter(({ partyId, device }) => disk.brakeDevices(partyId).includes(device));
       const isPlanned = effects.lessons.get(number)?.pacing?.model === this.currentLessons.get(number)?.pacing?.model;
       const costState = isPlanned ? effects.costState(number) : 'pending';
-      return [{ ...tick, refusedBrakes: new Set(here.map(({ partyId }) => partyId)), costState }];
+      const isBounded = effects.floodedDevices.some((device) => disk.planned.stack.includes(device));
+      return [{ ...tick, refusedBrakes: new Set(here.map(({ partyId }) => partyId)), costState, isBounded }];
     });
     governor.take(ticks, this.ticked, nowMs);
 
