@@ -58,7 +58,7 @@ export function shareOut(hold: Hold, scene: Scene, budget: Budget): { shares: Ma
     const sinceMs = nowMs - heldMs(user);
     return (
       sinceMs === 0 ||
-      ((sinceMs <= 1000 || scene.stands) && loadOf(user.usage, ceilings) > loadOf(user.mean, ceilings) / 2)
+      ((sinceMs <= 1000 || scene.stands) && loadOf(user.usage, ceilings) > loadOf(user.mean, ceilings) / 4)
     );
   };
   function claimOf(user: User, presses: boolean): Claim {

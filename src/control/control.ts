@@ -63,7 +63,7 @@ export interface Control {
   noPacingUntilMs: number;
 }
 
-const PACE_AFTER_SECONDS = 0.8;
+const PACE_AFTER_SECONDS = 1.2;
 const MIX_SECONDS = 4;
 const DRAIN_HEAT = 0.6;
 /** A drain goes on for this much longer while its queue is still there. */

@@ -166,9 +166,9 @@ export class Governor {
       group.dueMs = group.scene.nowMs + periodMs(group.watch, group.scene.nowMs, this.patience) - WRITE_LEAD_MS;
   }
 
-  /** Whether a flush would find somebody at work. The node's dirty pages are then worth a look. */
+  /** Whether a flush would find somebody at work, with no hold to watch for it. The node's dirty pages are then worth a look. */
   expectsFlush(nowMs: number): boolean {
-    return [...this.groups.values()].some((group) => isAtWork(group, nowMs));
+    return [...this.groups.values()].some((group) => isAtWork(group, nowMs) && !group.control.hold);
   }
 
   noteDirtyPages(bytes: number, nowMs: number): void {

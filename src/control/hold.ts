@@ -169,7 +169,7 @@ export function weigh(hold: Hold, scene: Scene, { ceilings, mean }: Estimate, is
   const light = victims.filter((user) => !isDeep(user) || loadOf(user.mean, ceilings) < share);
   const isGoalMissed = victims.some((user) => missesGoal(user, scene));
   const isLosing = isGoalMissed || light.some(({ waiting }) => waiting >= 2 * VICTIM_LOSS);
-  const isDelayed = isLosing || light.some(({ waitMs }) => waitMs >= 0.4 * scene.unloadedMs);
+  const isDelayed = isLosing || light.some(({ waitMs }) => waitMs >= scene.unloadedMs);
   const isTelling = isPressed && light.some(({ usage }) => totalIops(usage) > 0);
   const delayedSeconds = Math.max(
     Math.min(0, hold.delayedSeconds + seconds),

@@ -1,6 +1,7 @@
 import type { CostModel } from '../lib/disk/cost-model.js';
 import type { IoUsage } from '../lib/disk/usage.js';
 import { SLACK } from './brakes.js';
+import { flushSeconds } from './contention.js';
 import type { Control } from './control.js';
 import { LITTLE_MEMORY_BYTES, type DiskFacts } from './model.js';
 import { needsPacing } from './pacing.js';
@@ -24,18 +25,24 @@ export interface PacingOrder {
 
 /** Under io.cost a brake only keeps the shares. */
 const PACED_SLACK = 1.15;
+const BOUNDED_SECONDS = 0.5;
 
 /** More dirty pages than its smallest container can hold are another container's. */
 const hasLittleMemory = ({ party: { memoryLimitBytes = Infinity }, unwrittenBytes, dirtyBytes }: User): boolean =>
   unwrittenBytes !== undefined && memoryLimitBytes < LITTLE_MEMORY_BYTES && dirtyBytes <= memoryLimitBytes;
 
 /** By party ID. */
-export function brakeOrders(device: string, { brakes, hold }: Control, scene: Scene): Map<string, BrakeOrder> {
+export function brakeOrders(
+  device: string,
+  { brakes, hold, estimate }: Control,
+  scene: Scene,
+): Map<string, BrakeOrder> {
   const orders = new Map<string, BrakeOrder>();
   // A brake would cost a pod that commits more than it gives a victim that writes a line now and then.
   const hasSteadyVictim = scene.users.some(({ key, pace }) => hold?.victims.has(key) && pace >= STEADY_IOPS);
   // Under a bound a flood's queue is short, and whoever syncs waits for the writer's pages, so longer behind a brake.
-  const isBoundEnough = ({ unwrittenBytes }: User): boolean => scene.isBounded && unwrittenBytes !== undefined;
+  const isBoundEnough = (user: User): boolean =>
+    scene.isBounded && user.unwrittenBytes !== undefined && flushSeconds(user, estimate.ceilings) < BOUNDED_SECONDS;
   for (const user of brakes.size > 0 ? scene.users : []) {
     const brake = user.device === device ? brakes.get(user.key)?.limit : undefined;
     if (!brake) continue;

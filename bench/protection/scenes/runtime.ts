@@ -30,6 +30,8 @@ async function duringFlood(rig: Rig, step: Step) {
   return {
     exitSeconds: marks.secondsBetween(),
     writerMibPerSecond: marks.rates('flooding', 'to')['hog-1'].mibPerSecond,
+    // A cgroup counts a write when it is queued, which may be long before the disk does it.
+    diskMibPerSecond: marks.rates('flooding', 'to').disk.mibPerSecond,
   };
 }
 
