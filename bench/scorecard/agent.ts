@@ -21,6 +21,8 @@ export type AgentOptions = {
   refuses?: 'io.max' | 'io.cost';
   /** False leaves a root disk's pods uncapped, as observe mode does. */
   lends?: boolean;
+  /** The governor is told that dirty pages are bounded. */
+  isBounded?: boolean;
   onTick?: (governor: Governor, tick: Tick) => void;
 };
 
@@ -163,6 +165,7 @@ class Agent {
       parties: this.partiesOn(drive),
       activity: before.counters && new Map(activity),
       refusedBrakes: refuses === 'io.max' ? new Set(this.governor.orders(device).brakes.keys()) : undefined,
+      isBounded: this.options.isBounded,
       costState: wanted && (refuses === 'io.cost' ? 'failed' : pacer.model === wanted ? 'in-force' : 'pending'),
     };
   }

@@ -8,11 +8,12 @@
  *     is then the disk's doing (estimate.ts). The hold ends when no victim would lose anything without it (hold.ts).
  *  2. A standing queue measures the disk, since the disk then delivers all that it can (estimate.ts).
  *  3. One budget, 95% of that, is divided among those who press on it. Light parties keep all that they use, and each
- *     hog's share becomes its io.max (shares.ts, brakes.ts). A short drain takes the queue away.
+ *     hog's share becomes its io.max (shares.ts, brakes.ts, stagger.ts). A short drain takes the queue away.
  *  4. A brake must pay. Victims that still wait cool the disk, and then io.cost paces it (pacing.ts). If nobody gains
  *     for three seconds, the governor lets go (hold.ts).
  *  5. A pressed brake rises until a queue shows. The younger the estimate, the sooner that is tried (probe.ts).
- *  6. A hog stays under its brake for a minute after it last met it, which is the only cure for bursts.
+ *  6. A hog stays under its brake for a minute after it last met it, which is the only cure for bursts. A new pod takes
+ *     over the brake of one that has stopped (heirs.ts).
  */
 import type { CostModel } from '../lib/disk/cost-model.js';
 import type { IoUsage } from '../lib/disk/usage.js';

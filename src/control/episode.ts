@@ -79,3 +79,11 @@ export function advanceEpisode(before: Episode, control: Control, scene: Scene):
   const contention = { ...now, latencyBeforeMs: lingering?.latencyBeforeMs ?? latencyMs };
   return { contention, lastSeenMs: nowMs, unexplainedSeconds, slowedSeconds };
 }
+
+/** When disks are joined or parted, a contention stays with those that its victims are on. */
+export function episodeFor(devices: readonly string[], { contention, lastSeenMs }: Episode, scene?: Scene): Episode {
+  const isHere = scene?.users.some(
+    ({ device, party }) => devices.includes(device) && contention?.victims.includes(party.id),
+  );
+  return isHere ? { ...NO_EPISODE, contention, lastSeenMs } : NO_EPISODE;
+}

@@ -138,14 +138,14 @@ function pressedMeasure(usage: IoUsage, { ceilings, known }: Estimate): Measure 
   return bytes <= SMALL_REQUEST_BYTES / 2 && !known.includes('iops') ? 'iops' : nearestMeasure(usage, ceilings);
 }
 
-const fillsQueue = ({ usage, excessBy }: Scene, direction: Direction): boolean =>
+const hasQueue = ({ usage, excessBy }: Scene, direction: Direction): boolean =>
   (usage[direction].iops * excessBy[direction]) / 1000 >= DEEP;
 
 /** Where one direction waits while the other passes it, each has a ceiling of its own. */
 function queuedLane(scene: Scene): Lane {
   const { usage, excessBy } = scene;
   const [longer, other] = excessBy.read > excessBy.write ? (['read', 'write'] as const) : (['write', 'read'] as const);
-  return fillsQueue(scene, longer) && usage[other].iops > 0 && excessBy[other] < excessBy[longer] / 4 ? longer : 'both';
+  return hasQueue(scene, longer) && usage[other].iops > 0 && excessBy[other] < excessBy[longer] / 4 ? longer : 'both';
 }
 
 function extendSpell({ spell: before, ceilings }: Estimate, scene: Scene, lane: Lane): Spell {
@@ -163,7 +163,7 @@ function extendSpell({ spell: before, ceilings }: Estimate, scene: Scene, lane: 
   const earlier = goesOn ? before : undefined;
   const total = (earlier?.seconds ?? 0) + seconds;
   const mean = blend(earlier?.usage ?? NO_USAGE, 1 - seconds / total, usage, seconds / total);
-  const hasTwoQueues = DIRECTIONS.every((direction) => fillsQueue(scene, direction));
+  const hasTwoQueues = DIRECTIONS.every((direction) => hasQueue(scene, direction));
   return { seconds: total, usage: mean, lane, hasTwoQueues, lastMs: nowMs, windows: (earlier?.windows ?? 0) + 1 };
 }
 

@@ -14,7 +14,7 @@ import {
 } from './attention.js';
 import { loadOf } from './ceilings.js';
 import { advanceControl, newControl, released, type Control } from './control.js';
-import { advanceEpisode, NO_EPISODE, type Episode } from './episode.js';
+import { advanceEpisode, episodeFor, NO_EPISODE, type Episode } from './episode.js';
 import { joinEstimates, newEstimate, type Estimate } from './estimate.js';
 import { advanceJoins, groupsOf, NO_JOINS, type Joins } from './groups.js';
 import { withHeirs } from './heirs.js';
@@ -296,7 +296,7 @@ export class Governor {
         : {
             devices,
             control: newControl(joinEstimates(devices.flatMap((device) => this.estimateOf(device) ?? []))),
-            episode: { ...(known?.episode ?? NO_EPISODE), unexplainedSeconds: 0, slowedSeconds: 0 },
+            episode: known ? episodeFor(devices, known.episode, known.scene) : NO_EPISODE,
             watch: known?.watch ?? CALM,
             dueMs: known?.dueMs ?? -Infinity,
             scene: undefined,

@@ -16,15 +16,15 @@ function blameOf({ estimate, hold, verdict }: Control, scene: Scene): [id: strin
   if (scene.isSick) return [];
   const load = ({ inQueue }: User): number => loadOf(inQueue, estimate.ceilings);
   // Parties that make one request at a time are in the queue, but did not make it.
-  const isBehind = estimate.behindMs === scene.nowMs;
+  const isBehindNow = estimate.behindMs === scene.nowMs;
   const fills = (user: User): boolean =>
-    isBehind ? user.depth >= HOG_DEPTH : isDeep(user) || verdict.hogs.includes(user);
+    isBehindNow ? user.depth >= HOG_DEPTH : isDeep(user) || verdict.hogs.includes(user);
   const fillers = scene.users.filter((user) => fills(user) || hold?.hogs.has(user.key));
   const filled = sum(fillers, load);
   const others = sum(scene.users, load) - filled;
   const total = Math.max(filled, loadOf(scene.usage, estimate.ceilings) - others, 1e-9);
   // What the disk lacks for its usual work would keep them waiting with no hog too.
-  const kept = isBehind ? Math.min(1, total / loadOf(estimate.usual, estimate.ceilings)) : 1;
+  const kept = isBehindNow ? Math.min(1, total / loadOf(estimate.usual, estimate.ceilings)) : 1;
   return fillers.map((user) => [user.party.id, (kept * load(user)) / total]);
 }
 

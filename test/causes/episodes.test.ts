@@ -133,6 +133,19 @@ t.test('a unit that only discards is known by its wait, where the kernel hides i
   t.same([kind, who], ['discards', ['fstrim.service']]);
 });
 
+t.test('a pod that makes trouble for another reason has another episode', async (t) => {
+  const loads = { batch: { rios: 300, rbytes: 6 * MIB } };
+  const memory = { batch: { workingset_refault_file: 1500, pgsteal: 1500, max: 9 } };
+  const { during, disk } = trouble(t, 'batch', loads, { memory });
+  during(20, disk);
+  Object.assign(loads, { batch: BULK });
+  Object.assign(memory, { batch: { dirty: 100 * MIB } });
+  t.same(
+    during(30, disk).history.episodes.map(({ cause }) => cause.kind),
+    ['dirty-backlog', 'memory-thrash'],
+  );
+});
+
 t.test("an array's check is named when it takes much of the disk, and otherwise the disk is", async (t) => {
   const busy = trouble(t, undefined, {}, { unowned: { rios: 100, rbytes: 6 * MIB } });
   array(busy.node, 6000);

@@ -51,13 +51,15 @@ const isYoung = ({ startedAt, endedAt }: Period, { lastSeenAt }: Period): boolea
 const detailGain = (episode: EpisodeRecord, seen: EpisodeRecord): number =>
   detailOf(causeOf(seen)) - detailOf(causeOf(episode));
 
-/** A pod that is the hog makes an episode one. The node and the disk may be in trouble for one reason after another. */
+/** A hog may be in trouble for one reason after another. That a pod is merely busy is no other reason. */
 function hasSameCause(episode: EpisodeRecord, seen: EpisodeRecord): boolean {
   const [hog = NODE_PARTY] = seen.hogs;
   const [before, now] = [causeOf(episode), causeOf(seen)];
+  const areBothExplained = Math.min(detailOf(before), detailOf(now)) > 1;
+  if (hog !== NODE_PARTY) return !areBothExplained || now.kind === before.kind || isYoung(episode, seen);
   const isSame =
     now.kind === before.kind && (now.kind === 'image-pull' || now.who.some((name) => before.who.includes(name)));
-  return hog !== NODE_PARTY || isSame || (isYoung(episode, seen) && detailGain(episode, seen) > 0);
+  return isSame || (isYoung(episode, seen) && detailGain(episode, seen) > 0);
 }
 
 export function continues(episode: EpisodeRecord, seen: EpisodeRecord): boolean {

@@ -1,0 +1,104 @@
+// Who gets a brake, when, and for how long.
+import t from 'tap';
+import { ioqos } from '../../bench/scorecard/agent.js';
+import { KIB } from '../../bench/scorecard/devices.js';
+import { runWorld } from '../../bench/scorecard/run.js';
+import * as scenes from '../../bench/scorecard/scenes.js';
+import { drawWorld } from '../../bench/scorecard/world.js';
+import { between, govern, partOf } from '../support/simulation.js';
+
+const { worldOf, withoutIoCost, heavy, light, speeds, bucket, EIGHT_HOGS, HOG, READER, LOGGER } = scenes;
+const oneLine = (disk) => ({ ...disk, takesTurns: false });
+const noCredit = (disk) => ({ ...disk, buckets: { ...disk.buckets, creditSeconds: 0.005 } });
+const arrivals = (perSecond) => light('client', { type: 'arrivals', perSecond, bytes: 8 * KIB, writeFraction: 0 });
+const job = (more) => ({ type: 'jobs', count: 2500, depth: 32, bytes: 16 * KIB, restSeconds: 0.5, ...more });
+const timesAlone = (world, id) =>
+  govern(world).parties[id].settledP99Ms / runWorld(world, undefined, id).parties[id].settledP99Ms;
+
+t.test('light clients that are caught in the queue of a crowd are no hogs', async (t) => {
+  for (const index of [50, 402])
+    t.same(
+      govern(drawWorld(90_210, index)).everBraked.filter((id) => id.startsWith('light')),
+      [],
+    );
+});
+
+t.test('a crowd fills a queue, though no part of it would', async (t) => {
+  const world = worldOf([scenes.COMMITTER, ...EIGHT_HOGS], { disk: oneLine(bucket(6000, 250)), seconds: 25 });
+  between(t, 'p99', timesAlone(world, 'committer'), 0, 3);
+});
+
+t.test('a scan of one request at a time is a hog, also if it was a victim first', async (t) => {
+  t.same(govern(drawWorld(90_210, 377)).at(40).braked.sort(), ['heavy-0', 'heavy-1']);
+});
+
+t.test('a logger whose writes pass a queue of reads is not stuck in it between its lines', async (t) => {
+  t.same(govern(worldOf([LOGGER, ...EIGHT_HOGS], speeds([20, 0.27], [25, 1]))).everBraked, []);
+});
+
+t.test('pressure that shows a part of the waits of asynchronous clients does not hide the rest', async (t) => {
+  const bursts = heavy('bursts', [job({ count: 1570, depth: 256, restSeconds: 2.7 })]);
+  t.same(govern(worldOf([arrivals(190), bursts], { disk: oneLine(bucket(3000, 125)) })).at(20).braked, ['bursts']);
+});
+
+t.test('brakes of a few requests a second rise again after a slow spell', async (t) => {
+  const committer = light('committer', { type: 'commits', perSecond: 30 });
+  const world = worldOf([committer, ...EIGHT_HOGS], {
+    disk: noCredit(bucket(300, 12)),
+    ...speeds([20, 0.06], [25, 1]),
+  });
+  const ids = EIGHT_HOGS.map(({ id }) => id);
+  between(t, 'the hogs', partOf(govern(withoutIoCost(world)), ids, 33, 45), 0.55);
+});
+
+t.test('the brakes of a crowd burst in turns', async (t) => {
+  const world = withoutIoCost(worldOf([arrivals(100), ...EIGHT_HOGS], { disk: oneLine(noCredit(bucket(1500, 64))) }));
+  const { worstMs } = govern(world).parties.client.timeline;
+  between(t, 'the longest wait in a usual second', worstMs.slice(15).sort((a, b) => a - b)[15], 0, 35);
+});
+
+t.test('a new pod takes over the brake of a job that has ended', async (t) => {
+  const world = withoutIoCost(worldOf([arrivals(100), heavy('job', [job({ pods: Infinity })])]));
+  between(t, 'p99', govern(world).parties.client.settledP99Ms / runWorld(world).parties.client.settledP99Ms, 0, 0.5);
+});
+
+t.test('it is freed once it has shown itself light, and one that may not be held never has it', async (t) => {
+  const parties = [
+    READER,
+    { ...HOG, stopSeconds: 15 },
+    { ...READER, id: 'light', startSeconds: 20 },
+    { ...READER, id: 'skipped', startSeconds: 20, terms: { governable: false } },
+  ];
+  const run = govern(worldOf(parties));
+  t.same([run.at(21).braked.sort(), run.at(27).braked], [['hog', 'light'], ['hog']]);
+});
+
+t.test('a pod that starts beside a hog at work has no brake', async (t) => {
+  t.same(govern(worldOf([READER, HOG, { ...READER, id: 'light', startSeconds: 20 }])).everBraked, ['hog']);
+});
+
+t.test('a new pod that meets the root cap is lent the disk within half a second', async (t) => {
+  const run = govern(worldOf([{ ...HOG, startSeconds: 10.05 }], { disk: bucket(3000, 125), isRoot: true }));
+  between(t, 'seconds', run.ticks.find(({ lent }) => lent.length > 0).seconds - 10.05, 0, 0.5);
+});
+
+t.test('under a bound on dirty pages, a writer is braked only for a steady neighbour', async (t) => {
+  function leastWriteIops(neighbour) {
+    let least = Infinity;
+    const onTick = (governor, { device, nowMs }) => {
+      const brake = nowMs > 20_000 ? governor.orders(device).brakes.get('writer') : undefined;
+      least = Math.min(least, brake?.limit.write.iops ?? Infinity);
+    };
+    const world = worldOf([neighbour, heavy('writer', [scenes.writeback(12)])], { disk: oneLine(bucket()) });
+    runWorld(withoutIoCost(world), ioqos({ onTick, isBounded: true }));
+    return least;
+  }
+  between(t, 'beside a reader', leastWriteIops(READER), 0, 30);
+  between(t, 'beside a logger', leastWriteIops(LOGGER), 500);
+});
+
+t.test('between the trials of a shared ceiling, no contention is told on the disk that has no victim', async (t) => {
+  const { ticks } = govern(scenes.SCENES['shared-ceiling']);
+  const alone = ticks.filter(({ device, devices }) => device === '254:16' && devices.length === 1);
+  t.same([...new Set(alone.map(({ contention }) => contention))], [undefined]);
+});
