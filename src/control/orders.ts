@@ -3,9 +3,9 @@ import type { IoUsage } from '../lib/disk/usage.js';
 import { SLACK } from './brakes.js';
 import { flushSeconds } from './contention.js';
 import type { Control } from './control.js';
-import { LITTLE_MEMORY_BYTES, type DiskFacts } from './model.js';
+import { LITTLE_MEMORY_BYTES, NODE_PARTY, type DiskFacts } from './model.js';
 import { needsPacing } from './pacing.js';
-import { scaleUsage } from './rates.js';
+import { scaleUsage, totalIops } from './rates.js';
 import type { Scene } from './scene.js';
 import { STEADY_IOPS, type User } from './users.js';
 
@@ -31,6 +31,10 @@ const BOUNDED_SECONDS = 0.5;
 const hasLittleMemory = ({ party: { memoryLimitBytes = Infinity }, unwrittenBytes, dirtyBytes }: User): boolean =>
   unwrittenBytes !== undefined && memoryLimitBytes < LITTLE_MEMORY_BYTES && dirtyBytes <= memoryLimitBytes;
 
+/** The node's services write in bursts, as when a container exits, and one burst lifts their pace for long. */
+const isSteady = ({ party, pace, mean }: User): boolean =>
+  Math.min(pace, party.id === NODE_PARTY ? totalIops(mean) : Infinity) >= STEADY_IOPS;
+
 /** By party ID. */
 export function brakeOrders(
   device: string,
@@ -39,7 +43,7 @@ export function brakeOrders(
 ): Map<string, BrakeOrder> {
   const orders = new Map<string, BrakeOrder>();
   // A brake would cost a pod that commits more than it gives a victim that writes a line now and then.
-  const hasSteadyVictim = scene.users.some(({ key, pace }) => hold?.victims.has(key) && pace >= STEADY_IOPS);
+  const hasSteadyVictim = scene.users.some((user) => hold?.victims.has(user.key) && isSteady(user));
   // Under a bound a flood's queue is short, and whoever syncs waits for the writer's pages, so longer behind a brake.
   const isBoundEnough = (user: User): boolean =>
     scene.isBounded && user.unwrittenBytes !== undefined && flushSeconds(user, estimate.ceilings) < BOUNDED_SECONDS;
