@@ -110,14 +110,14 @@ export function readQueue(
     return Math.max(0, (hiddenMs >= QUEUED_RATIO * meanMs ? Math.max(hiddenMs, latencyMs) : latencyMs) - aloneMs);
   }
   const excessMs = { read: excessOf('read'), write: excessOf('write') };
-  // A fast cache for writes does not make a short wait a queue.
-  const leastMs = (QUEUED_RATIO - 1) * Math.max(small.read, unloadedMs);
+  const isDiscarding = (disk.discards.iops * (disk.discardLatencyMs ?? 0)) / 1000 >= 0.5;
+  // A fast cache for writes does not make a short wait a queue. Beside discards, a smaller rise is no chance.
+  const leastMs = (isDiscarding ? 0.5 : QUEUED_RATIO - 1) * Math.max(small.read, unloadedMs);
   const queued = (['read', 'write'] as const).filter(
     (direction) => excessMs[direction] >= Math.min(leastMs, (facts.lowestGoalMs ?? Infinity) / 2),
   );
   const longestMs = Math.max(excessMs.read, excessMs.write);
   const isBusy = disk.busyFraction >= (longestMs >= LONG_QUEUE_MS ? LONG_QUEUE_BUSY_FRACTION : BUSY_FRACTION);
-  const isDiscarding = (disk.discards.iops * (disk.discardLatencyMs ?? 0)) / 1000 >= 0.5;
   const isAlone = Math.max(disk.queueDepth, disk.inFlight) < DEEP * disk.busyFraction && hiddenMs === 0;
   const isSick = queued.length > 0 && (isDiscarding || (isAlone && isSickAt(longestMs, unloadedMs)));
   return { unloadedMs, excessMs, writesPerCommit, queued, stands: queued.length > 0 && isBusy && !isSick, isSick };
