@@ -65,7 +65,9 @@ export function raiseCeilings(ceilings: Ceilings, delivered: IoUsage): Ceilings 
 
 /** Takes in that the disk delivered no more than this, while a queue stood at one of its ceilings. */
 export function measureCeiling(ceilings: Ceilings, delivered: IoUsage, lane: Lane, measure: Measure): Ceilings {
-  const raised = raiseCeilings(ceilings, delivered);
+  // The other direction had no queue, so it may have lived on burst credit.
+  const other = lane === 'both' ? {} : lane === 'read' ? { write: ceilings.write } : { read: ceilings.read };
+  const raised = { ...raiseCeilings(ceilings, delivered), ...other };
   return { ...raised, [lane]: { ...raised[lane], [measure]: Math.max(1, rateIn(delivered, lane)[measure]) } };
 }
 

@@ -27,7 +27,8 @@ export const NO_EPISODE: Episode = {
 
 /** It bridges the pauses of a hog that pulses. */
 const LINGER_MS = 12_000;
-const SLOW_SECONDS = 5;
+/** A disk may be slow by chance for this long. Discards are plain to see. */
+const [SLOW_SECONDS, DISCARD_SECONDS] = [5, 2];
 const SLOWED_RATIO = 1.6;
 
 const idsOf = (users: readonly User[]): string[] => [...new Set(users.map(({ party }) => party.id))];
@@ -73,7 +74,7 @@ export function advanceEpisode(before: Episode, control: Control, scene: Scene):
   const slowedSeconds = isSlowed ? before.slowedSeconds + seconds : 0;
 
   const lingering = nowMs - before.lastSeenMs < LINGER_MS ? before.contention : undefined;
-  const isSlow = isUnexplained && unexplainedSeconds >= SLOW_SECONDS;
+  const isSlow = isUnexplained && unexplainedSeconds >= (scene.isDiscarding ? DISCARD_SECONDS : SLOW_SECONDS);
   const now = seen ?? (isSlow ? { victims: idsOf(suffering), hogs: [], response: 'slow-disk' as const } : undefined);
   if (!now) return { ...before, contention: lingering, unexplainedSeconds, slowedSeconds };
   const contention = { ...now, latencyBeforeMs: lingering?.latencyBeforeMs ?? latencyMs };

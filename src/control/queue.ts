@@ -21,6 +21,7 @@ export interface Queue {
   stands: boolean;
   /** Requests are slow, and other reads and writes do not explain it. */
   isSick: boolean;
+  isDiscarding: boolean;
 }
 
 /** A disk's latency varies by itself, and with a busy CPU, but seldom threefold. */
@@ -120,5 +121,13 @@ export function readQueue(
   const isBusy = disk.busyFraction >= (longestMs >= LONG_QUEUE_MS ? LONG_QUEUE_BUSY_FRACTION : BUSY_FRACTION);
   const isAlone = Math.max(disk.queueDepth, disk.inFlight) < DEEP * disk.busyFraction && hiddenMs === 0;
   const isSick = queued.length > 0 && (isDiscarding || (isAlone && isSickAt(longestMs, unloadedMs)));
-  return { unloadedMs, excessMs, writesPerCommit, queued, stands: queued.length > 0 && isBusy && !isSick, isSick };
+  return {
+    unloadedMs,
+    excessMs,
+    writesPerCommit,
+    queued,
+    stands: queued.length > 0 && isBusy && !isSick,
+    isSick,
+    isDiscarding,
+  };
 }

@@ -17,6 +17,7 @@ export interface Scene {
   queued: readonly Direction[];
   stands: boolean;
   isSick: boolean;
+  isDiscarding: boolean;
   isQueuedThroughout: boolean;
   /** The queue did not go for a moment, as it does between the bursts of a brake. */
   isBackedUp: boolean;

@@ -108,7 +108,9 @@ function waitingOf(before: User, { usage, stalledFraction }: PartyWindow, { disk
   const silentMs = nowMs - before.lastIoMs - 1000 * disk.seconds;
   // One that kept many requests in flight would have had one back by now, so it has finished.
   const hasFinished = isDeep(before) && nowMs - before.lastIoMs > 3 * longestMs;
-  const mayBeStuck = queue.stands && silentMs < 2 * longestMs && !hasFinished;
+  // A reader that is stuck shows pressure.
+  const isAtEase = stalledFraction === 0 && before.mix.write.iops === 0 && !isDeep(before);
+  const mayBeStuck = queue.stands && silentMs < 2 * longestMs && !hasFinished && !isAtEase;
   if (iops === 0) return mayBeStuck ? Math.min(1, (before.pace * Math.min(longestMs, before.mostStuckMs)) / 1000) : 0;
   const waitedMs =
     usage.read.iops * queue.excessMs.read + usage.write.iops * queue.writesPerCommit * queue.excessMs.write;

@@ -1,4 +1,6 @@
 import type { Problem } from '../base/findings.js';
+import { NODE_PARTY } from '../control/model.js';
+import type { PacingOrder } from '../control/orders.js';
 import type { BlockDevice } from '../host/block-devices.js';
 import type { PodTree } from '../host/cgroups.js';
 import { allPodsWeight, kernelWeights, MAX_BFQ_WEIGHT, MAX_IO_WEIGHT, type Contender } from '../lib/sharing/shares.js';
@@ -136,15 +138,27 @@ function sliceIntents(
   });
 }
 
-function allPodsIntent(context: PlanContext, target: WeightTarget): Intent {
+/** On a data disk the governor counts the node as one pod. With the default weights, it would count as all of them. */
+function pacedPodsWeight(members: readonly Member[], { favoured }: PacingOrder): number {
+  const busyWeight = members.reduce((total, { busy, weight }) => total + (busy ? weight : 0), 0);
+  return Math.max(BASE_WEIGHT, busyWeight) / (favoured.includes(NODE_PARTY) ? FAVOURED_WEIGHT_FACTOR : 1);
+}
+
+function allPodsIntents(context: PlanContext, target: WeightTarget, members: readonly Member[]): Intent[] {
   const { disk, tree, file, maxWeight } = target;
   const { reserve } = context.config.rootDisk;
   // Under a custom root, the cgroup that competes with the node's services is an ancestor of kubepods.
-  const cgroup = tree.cgroup.split('/', 2).join('/');
-  const reason = `leaves the node's services ${Math.round(reserve * 100)}% of ${disk.name} against all pods together`;
+  const line = { kind: 'all-pods-weight', cgroup: tree.cgroup.split('/', 2).join('/') } as const;
   const servicesWeight = file === 'io.weight' ? context.inventory.servicesWeight : BASE_WEIGHT;
-  const weight = allPodsWeight(reserve, servicesWeight, maxWeight);
-  return wantWeight(context, target, { kind: 'all-pods-weight', cgroup, reason }, weight);
+  if (disk.root) {
+    const reason = `leaves the node's services ${Math.round(reserve * 100)}% of ${disk.name} against all pods together`;
+    return [wantWeight(context, target, { ...line, reason }, allPodsWeight(reserve, servicesWeight, maxWeight))];
+  }
+  const pacing = context.lessons?.get(disk.device)?.pacing;
+  if (!pacing) return [];
+  const weight = Math.min(maxWeight, Math.ceil((pacedPodsWeight(members, pacing) * servicesWeight) / BASE_WEIGHT));
+  const reason = `stands in for the pods that are busy on ${disk.name}, beside the node's services`;
+  return [wantWeight(context, target, { ...line, reason }, weight)];
 }
 
 /** The weight lines of a disk that is shared out: for its pods, their QoS slices, and all pods together. */
@@ -165,7 +179,7 @@ export function planWeights(
     });
     if (target.obstacle) continue;
     intents.push(...sliceIntents(context, target, weights.slices));
-    if (disk.root) intents.push(allPodsIntent(context, target));
+    intents.push(...allPodsIntents(context, target, members));
   }
   return { intents, busyShares };
 }

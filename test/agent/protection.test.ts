@@ -205,6 +205,20 @@ t.test('a damaged file of learned capacities is reported, kept and replaced', as
   t.match(JSON.parse(node.state.read('learned.json')), { version: 1, disks: [{ diskId: 'serial:slow-b' }] });
 });
 
+t.test("while io.cost paces a data disk, the node's services weigh as one pod", async (t) => {
+  const node = governing(t);
+  function podsWeightWith(favoured) {
+    node.protector.lessons = () => new Map([[VDB, { pacing: favoured && { model: VDB_MODEL.costModel, favoured } }]]);
+    node.pass();
+    return Number(node.line('/kubepods.slice', 'io.weight', VDB));
+  }
+  const [plain, forPod, forNode] = [[], [node.pod('db').metadata.uid], ['node']].map(podsWeightWith);
+  t.ok(forPod > plain + 800, `${forPod} for a pod that is favoured, and ${plain} without`);
+  t.equal(forNode, Math.ceil(plain / 10));
+  podsWeightWith(undefined);
+  t.equal(node.line('/kubepods.slice', 'io.weight', VDB), 'default');
+});
+
 t.test('a learned io.cost model is written while it paces, and undone afterwards', async (t) => {
   const node = governing(t);
   const pacing = { model: VDB_MODEL.costModel, favoured: [] };

@@ -77,7 +77,9 @@ await t.test('after kill -9, the next agent lifts the stale brake, and still kno
 await t.test("a disk that the node's own service saturates drives no pod to the floor", async (t) => {
   await start('hog', RANDOM_HOG.script);
   await braked();
-  await lab.ssh(`systemd-run -q --unit bench-node-hog ${RANDOM_HOG.script.replace('/data/file', '/mnt/bench/file')}`);
+  await lab.ssh(
+    `systemd-run -q --collect --unit bench-node-hog ${RANDOM_HOG.script.replace('/data/file', '/mnt/bench/file')}`,
+  );
   t.teardown(() => lab.ssh('systemctl stop bench-node-hog'));
   await lab.sleep(10_000);
   const { hog } = await rates(5);
