@@ -172,11 +172,13 @@ function judgeDisk(disk: DiskEvidence): Cause {
   const others = disk.suspects.filter(({ party }) => !disk.victims.includes(party));
   const neighbours = others.flatMap((suspect) => {
     const load = sum(disk.sharesCeilingWith.map((name) => loadOf(suspect.elsewhere[name] ?? NO_USAGE)));
-    return load > loadOf(disk.usage) ? [{ suspect, load }] : [];
+    return load > Math.max(loadOf(disk.usage), NOTICEABLE_PART * disk.capacity.iops) ? [{ suspect, load }] : [];
   });
   const [neighbour] = heaviest(neighbours, ({ load }) => load);
   // On a disk that has fallen to a crawl, a trickle is most of the IO, and is still not the cause.
-  const [filler] = heaviest(others, ({ usage }) => loadOf(usage)).filter(
+  // A party that fills the disk waits too, and is the cause if it is not the only one that does.
+  const busy = disk.victims.length > 1 ? disk.suspects : others;
+  const [filler] = heaviest(busy, ({ usage }) => loadOf(usage)).filter(
     ({ usage }) =>
       loadOf(usage) >= LARGE_PART * loadOf(disk.usage) && ioFraction(totalRate(usage), disk.capacity) >= 0.7,
   );

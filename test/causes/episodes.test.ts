@@ -146,6 +146,18 @@ t.test('a pod that makes trouble for another reason has another episode', async 
   );
 });
 
+t.test('a disk at its full speed is not the cause, also where the pod that fills it waits too', async (t) => {
+  const { node, disk, cause } = trouble(t, undefined, { batch: { wios: 10, wbytes: 8 * MIB } });
+  disk.contention.victims.push(node.pod('batch').metadata.uid);
+  disk.parties.forEach((party) => (party.suffering = true));
+  t.match(cause(), { kind: 'pod', who: ['shop/batch'] });
+});
+
+t.test('a trickle on another disk does not fill a shared ceiling', async (t) => {
+  const loads = { db: {}, batch: { ...TRICKLE, on: VDC } };
+  t.equal(trouble(t, undefined, loads, { disk: { sharesCeilingWith: [VDC] } }).cause().kind, 'disk');
+});
+
 t.test("an array's check is named when it takes much of the disk, and otherwise the disk is", async (t) => {
   const busy = trouble(t, undefined, {}, { unowned: { rios: 100, rbytes: 6 * MIB } });
   array(busy.node, 6000);
