@@ -3,9 +3,9 @@ import type { IoUsage } from '../lib/disk/usage.js';
 import { SLACK } from './brakes.js';
 import { flushSeconds } from './contention.js';
 import type { Control } from './control.js';
-import { LITTLE_MEMORY_BYTES, NODE_PARTY, type DiskFacts } from './model.js';
+import { LITTLE_MEMORY_BYTES, type DiskFacts } from './model.js';
 import { needsPacing } from './pacing.js';
-import { scaleUsage, totalIops } from './rates.js';
+import { scaleUsage } from './rates.js';
 import type { Scene } from './scene.js';
 import { STEADY_IOPS, type User } from './users.js';
 
@@ -31,9 +31,8 @@ const BOUNDED_SECONDS = 0.5;
 const hasLittleMemory = ({ party: { memoryLimitBytes = Infinity }, unwrittenBytes, dirtyBytes }: User): boolean =>
   unwrittenBytes !== undefined && memoryLimitBytes < LITTLE_MEMORY_BYTES && dirtyBytes <= memoryLimitBytes;
 
-/** The node's services write in bursts, as when a container exits, and one burst lifts their pace for long. */
-const isSteady = ({ party, pace, mean }: User): boolean =>
-  Math.min(pace, party.id === NODE_PARTY ? totalIops(mean) : Infinity) >= STEADY_IOPS;
+/** One burst, as when a container exits, lifts a party's pace for long. */
+const isSteady = ({ pace, presence }: User): boolean => pace >= STEADY_IOPS && presence >= 0.8;
 
 /** By party ID. */
 export function brakeOrders(

@@ -25,6 +25,8 @@ export interface User {
   requests: number;
   freeSeconds: number;
   pace: number;
+  /** The part of the last seconds in which it made requests at a steady rate, or waited for them. */
+  presence: number;
   /** `mix` as its cgroup counts it, before the block layer joins requests. */
   countedMix: IoUsage;
   /** The writes that its cgroup has counted over a longer time, which evens out the lumps of writeback. */
@@ -81,6 +83,7 @@ function newUser(device: string, party: Party, { usage }: PartyWindow): User {
     requests: 0,
     freeSeconds: 2,
     pace: 0,
+    presence: 1,
     waitMs: 0,
     mostStuckMs: Infinity,
     meanWaitMs: 0,
@@ -194,6 +197,12 @@ function observe(before: User, party: Party, window: PartyWindow, tick: Tick, qu
     requests,
     freeSeconds,
     pace: requests / freeSeconds,
+    presence: smooth(
+      before.presence,
+      Number(iops >= STEADY_IOPS / 2 || waiting > 0.5),
+      disk.seconds,
+      MEMORY_SECONDS / 2,
+    ),
     countedMix: iops > 0 ? smoothUsage(before.countedMix, usage, disk.seconds, MIX_SECONDS) : before.countedMix,
     written: addIo(
       scaleIo(before.written, Math.exp(-disk.seconds / (3 * MEMORY_SECONDS))),
