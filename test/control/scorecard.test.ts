@@ -23,16 +23,16 @@ t.test('in a small seeded set of worlds, harm is rare and most victims are relie
   between(t, 'relieved', totals.relieved, 0.6);
 });
 
-/** Worlds of seed 1 that fail without one mechanism each. */
+/** The seed and index of worlds that fail without one mechanism each. */
 const NEEDED = {
-  'a disk that has just slowed down is taken to recover': 105,
-  'victims that still wait cool the disk': 158,
-  'probes learn how much burst credit there is': 126,
+  'a disk that has just slowed down is taken to recover': [1, 105],
+  'victims that still wait cool the disk': [90_210, 483],
+  'probes learn how much burst credit there is': [1, 126],
 };
 
-for (const [name, index] of Object.entries(NEEDED))
+for (const [name, [seed, index]] of Object.entries(NEEDED))
   t.test(name, async (t) => {
-    const world = drawWorld(1, index);
+    const world = drawWorld(seed, index);
     const { harms, misses } = judge(world, baselineOf(world), runWorld(world, ioqos()));
     t.same([harms, misses], [[], []]);
   });
