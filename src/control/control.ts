@@ -23,13 +23,13 @@ import { judgeDirtyPages, judgeQueue, NOBODY, type Verdict } from './contention.
 import {
   advanceEstimate,
   AGREEMENT,
+  hasOutlastedSpell,
   isBehind,
   isDeepSpell,
   isDistrusted,
   noteBacklog,
   recovered,
   restored,
-  SLOW_SPELL_MS,
   type Estimate,
 } from './estimate.js';
 import { admitHeirs, advanceHeirs, NO_HEIRS, type Heirs } from './heirs.js';
@@ -104,7 +104,7 @@ function judge(control: Control, scene: Scene): Control {
   if (scene.nowMs < control.restUntilMs) return { ...control, verdict };
   const isFresh = scene.nowMs - (estimate.measured?.atMs ?? -Infinity) < FRESH_MS;
   // A party that keeps a long queue on a disk that stays slow is a hog after all.
-  const isLasting = scene.nowMs - estimate.behindSinceMs >= SLOW_SPELL_MS;
+  const isLasting = hasOutlastedSpell(estimate, scene.nowMs);
   const hogs = isBehind(estimate, scene.nowMs)
     ? verdict.hogs.filter(({ depth }) => isLasting && depth >= HOG_DEPTH)
     : verdict.hogs;
@@ -146,7 +146,7 @@ function advancePhase(control: Control, before: Control, scene: Scene): Control 
   const weighed = weigh(calmed, scene, estimate, isPressed);
   // That nobody gains on a disk that is behind says nothing of the time after it.
   const restUntilMs =
-    isBehind(estimate, nowMs) && nowMs - estimate.behindSinceMs < SLOW_SPELL_MS ? control.restUntilMs : nowMs + REST_MS;
+    isBehind(estimate, nowMs) && !hasOutlastedSpell(estimate, nowMs) ? control.restUntilMs : nowMs + REST_MS;
   if (weighed.unpaidSeconds >= UNPAID_SECONDS) return { ...control, hold: undefined, restUntilMs };
   const isUnsettled =
     weighed.heat < hold.heat || (pacing && !pacing.wasInForce) || scene.isBackedUp || estimate.spell?.lastMs === nowMs;

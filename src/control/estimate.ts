@@ -84,7 +84,7 @@ const [SPELL_SECONDS, SPELL_REQUESTS] = [0.4, 50];
 /** With this many requests' time of queue, any disk does all that it can. */
 const LONG_QUEUE = 20;
 const SPELL_GAP_MS = 10_000;
-export const SLOW_SPELL_MS = 11_000;
+const SLOW_SPELL_MS = 11_000;
 const FAR_FALL = 1.5;
 const [RESTORE_GAP_MS, RESTORE_REST_MS] = [7000, 60_000];
 const CATCHING_UP_MS = 2000;
@@ -297,6 +297,10 @@ export function noteBacklog(estimate: Estimate, { nowMs, stands, usage, isBacked
 }
 
 export const isBehind = ({ behindMs }: Estimate, nowMs: number): boolean => nowMs - behindMs < CATCHING_UP_MS;
+
+/** For a disk that is behind: it has been so for longer than a slow spell lasts. */
+export const hasOutlastedSpell = ({ behindSinceMs }: Estimate, nowMs: number): boolean =>
+  nowMs - behindSinceMs >= SLOW_SPELL_MS;
 
 /** Puts back the ceilings that are far below what the disk did in the last minutes. It is tried twice, and then rests. */
 export function restored(estimate: Estimate, nowMs: number): Estimate | undefined {

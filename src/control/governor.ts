@@ -153,10 +153,13 @@ export class Governor {
 
   /** Puts in force the brakes whose turn has come, and says whether there were any. */
   takeTurns(nowMs: number): boolean {
-    const due = [...this.disks.values()].filter(
-      (disk) => disk.brakes !== (disk.brakes = takeTurns(disk.brakes, nowMs)),
-    );
-    return due.length > 0;
+    let hadTurns = false;
+    for (const disk of this.disks.values()) {
+      const brakes = takeTurns(disk.brakes, nowMs);
+      hadTurns ||= brakes !== disk.brakes;
+      disk.brakes = brakes;
+    }
+    return hadTurns;
   }
 
   /** A write to io.max restarts its slice, and releases a burst. The next is made just before a slice would end anyway. */

@@ -53,8 +53,7 @@ export function isProbeDue(hold: Hold, estimate: Estimate, scene: Scene): boolea
     return sinceMs >= GAP.leastMs;
   const hasWriteback = users.some(({ key, unwrittenBytes }) => hogs.has(key) && unwrittenBytes !== undefined);
   const gapMs = Math.max(GAP.leastMs, GAP.ageFraction * (nowMs - measured.sinceMs));
-  if (mayRecover) return sinceMs >= GAP.leastMs;
-  if (restored(estimate, nowMs)) return sinceMs >= GAP.leastMs;
+  if (mayRecover || restored(estimate, nowMs)) return sinceMs >= GAP.leastMs;
   if (!mayBeFaster(hold, scene)) return sinceMs >= RARER * Math.min(GAP.mostMs, gapMs);
   return sinceMs >= Math.min(GAP.mostMs * (hasWriteback ? RARER : 1), gapMs);
 }
