@@ -83,11 +83,17 @@ class Agent {
       canPace: world.kernel.hasIoCost,
       calibrated: false,
       residents: this.cgroupsOn(drive).map(({ id }) => id),
-      ordinary: [...this.partiesOn(drive).values()].filter(({ governable }) => governable).map(({ id }) => id),
       lowestLine: lowestLine([...this.partiesOn(drive).values()].flatMap((party) => limitsOf(party, drive))),
       ...this.options.facts,
     });
-    this.governor.follow(new Map(drives.map((drive) => [drive.device, factsOf(drive)])), this.learned, clock.nowMs);
+    const partyOn = (device: string, id: string) =>
+      this.partiesOn(drives.find((drive) => drive.device === device)).get(id);
+    this.governor.follow(
+      new Map(drives.map((drive) => [drive.device, factsOf(drive)])),
+      this.learned,
+      partyOn,
+      clock.nowMs,
+    );
     if (this.isStopped) return;
     for (const drive of drives) this.obey(drive);
     this.schedule();

@@ -17,7 +17,7 @@ import { advanceControl, newControl, released, type Control } from './control.js
 import { advanceEpisode, episodeFor, NO_EPISODE, type Episode } from './episode.js';
 import { joinEstimates, newEstimate, type Estimate } from './estimate.js';
 import { advanceJoins, groupsOf, NO_JOINS, type Joins } from './groups.js';
-import { withHeirs } from './heirs.js';
+import { withHeirs, type PartyOn } from './heirs.js';
 import { advanceLearned, firstCeilings, type Learned } from './learned.js';
 import { advanceLedger, pruneLedger, type Ledger } from './ledger.js';
 import { advanceLoans, type Loans } from './lending.js';
@@ -72,7 +72,12 @@ export class Governor {
   private joins: Joins = NO_JOINS;
 
   /** Says which disks there are. `learned` is asked for those that are new. */
-  follow(disks: ReadonlyMap<string, DiskFacts>, learned: (device: string) => Learned, nowMs: number): void {
+  follow(
+    disks: ReadonlyMap<string, DiskFacts>,
+    learned: (device: string) => Learned,
+    partyOn: PartyOn,
+    nowMs: number,
+  ): void {
     for (const device of this.disks.keys()) if (!disks.has(device)) this.forget(device);
     const arrivals = new Map<string, string[]>();
     for (const [device, facts] of disks) {
@@ -94,7 +99,7 @@ export class Governor {
         });
     }
     this.regroup();
-    for (const [device, ids] of arrivals) if (ids.length > 0) this.welcome(device, ids, nowMs);
+    for (const [device, ids] of arrivals) this.welcome(device, ids, partyOn, nowMs);
   }
 
   forget(device: string): void {
@@ -218,7 +223,7 @@ export class Governor {
     const [{ control, scene } = {}, disk] = [this.groups.get(device), this.disks.get(device)];
     if (!control || !scene?.enforced || !disk?.facts.enforced) return { brakes: new Map(), lent: [] };
     return {
-      brakes: new Map([...heirOrders(device, control, disk.facts), ...disk.brakes.inForce]),
+      brakes: new Map([...heirOrders(device, control), ...disk.brakes.inForce]),
       lent: [...disk.loans.keys()],
     };
   }
@@ -228,11 +233,12 @@ export class Governor {
     return control && scene && this.disks.get(device)?.facts.canPace ? pacingOrder(control, scene) : undefined;
   }
 
-  private welcome(device: string, partyIds: readonly string[], nowMs: number): void {
+  private welcome(device: string, partyIds: readonly string[], partyOn: PartyOn, nowMs: number): void {
     const [group, facts] = [this.groups.get(device), this.disks.get(device)?.facts];
     if (!group || !(group.control.hold ?? facts?.lowestLine)) return;
     const { control } = group;
-    if (control.hold) group.control = { ...control, heirs: withHeirs(control.heirs, device, partyIds, nowMs) };
+    if (control.hold) group.control = { ...control, heirs: withHeirs(control.heirs, device, partyIds, partyOn, nowMs) };
+    if (partyIds.length === 0) return;
     group.watch = eager(group.watch, nowMs);
     group.dueMs = Math.min(group.dueMs, nowMs + TICK_MS.measuring);
   }

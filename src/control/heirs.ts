@@ -1,5 +1,6 @@
 import type { Brake } from './brakes.js';
 import type { Hog, Hold } from './hold.js';
+import { LITTLE_MEMORY_BYTES, type Party } from './model.js';
 import { totalIops } from './rates.js';
 import type { Scene } from './scene.js';
 import { keyOf } from './users.js';
@@ -9,9 +10,18 @@ import { keyOf } from './users.js';
  * that starts during a hold takes over the brake of a hog that has stopped. It is a hog only if it meets that brake.
  */
 
+interface Heir {
+  device: string;
+  id: string;
+  /** It may be braked before anything is known of its IO. Its cgroup can be older than what is known of its pod. */
+  isOrdinary: boolean;
+  /** It is free of the brake from then on. */
+  untilMs: number;
+}
+
 export interface Heirs {
-  /** By the user's key. Each is free of the brake from `untilMs` on. */
-  pods: ReadonlyMap<string, { device: string; id: string; untilMs: number }>;
+  /** By the user's key. */
+  pods: ReadonlyMap<string, Heir>;
   brake: Brake | undefined;
 }
 
@@ -20,16 +30,29 @@ export const NO_HEIRS: Heirs = { pods: new Map(), brake: undefined };
 /** A pod has this long to start, and then this long to show what it is. */
 const [START_MS, TRIAL_MS] = [60_000, 5000];
 
-export function withHeirs(heirs: Heirs, device: string, ids: readonly string[], nowMs: number): Heirs {
-  const added = ids.map((id) => [keyOf(device, id), { device, id, untilMs: nowMs + START_MS }] as const);
-  return { ...heirs, pods: new Map([...heirs.pods, ...added]) };
+export type PartyOn = (device: string, id: string) => Party | undefined;
+
+const isOrdinary = (party: Party | undefined): boolean =>
+  party?.governable === true && !party.foreground && (party.memoryLimitBytes ?? Infinity) >= LITTLE_MEMORY_BYTES;
+
+/** Takes in the pods that have come to a disk, and the latest terms of those that came before. */
+export function withHeirs(
+  heirs: Heirs,
+  device: string,
+  ids: readonly string[],
+  partyOn: PartyOn,
+  nowMs: number,
+): Heirs {
+  const all = [...heirs.pods.values(), ...ids.map((id) => ({ device, id, untilMs: nowMs + START_MS }))];
+  const pods = all.map((pod) => ({ ...pod, isOrdinary: isOrdinary(partyOn(pod.device, pod.id)) }));
+  return { ...heirs, pods: new Map(pods.map((pod) => [keyOf(pod.device, pod.id), pod])) };
 }
 
 export const inheritedBrake = ({ pods, brake }: Heirs, key: string): Brake | undefined =>
-  pods.has(key) ? brake : undefined;
+  pods.get(key)?.isOrdinary ? brake : undefined;
 
 export function admitHeirs(hold: Hold, { pods }: Heirs, { users, isHeld, nowMs }: Scene): Hold {
-  const held = users.filter((user) => pods.has(user.key) && user.party.governable && isHeld(user));
+  const held = users.filter((user) => pods.has(user.key) && isHeld(user));
   const added = held.map(({ key, usage }): [string, Hog] => [key, { lastHeldMs: nowMs, free: usage }]);
   return added.length > 0 ? { ...hold, hogs: new Map([...added, ...hold.hogs]) } : hold;
 }

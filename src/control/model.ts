@@ -57,8 +57,6 @@ export interface DiskFacts {
   lowestLine?: IoUsage | undefined;
   /** The parties that are known to keep data on it, by their IDs. */
   residents: readonly string[];
-  /** Those of them that may be braked before anything is known of their IO. */
-  ordinary: readonly string[];
   /** The strictest latency goal of any pod on it, present or not. */
   lowestGoalMs?: number | undefined;
 }

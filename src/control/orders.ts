@@ -3,7 +3,8 @@ import type { IoUsage } from '../lib/disk/usage.js';
 import { SLACK } from './brakes.js';
 import { flushSeconds } from './contention.js';
 import type { Control } from './control.js';
-import { LITTLE_MEMORY_BYTES, type DiskFacts } from './model.js';
+import { inheritedBrake } from './heirs.js';
+import { LITTLE_MEMORY_BYTES } from './model.js';
 import { needsPacing } from './pacing.js';
 import { scaleUsage } from './rates.js';
 import type { Scene } from './scene.js';
@@ -59,13 +60,12 @@ export function brakeOrders(
   return orders;
 }
 
-export function heirOrders(
-  device: string,
-  { heirs: { pods, brake } }: Control,
-  facts: DiskFacts,
-): [string, BrakeOrder][] {
-  const here = [...pods.values()].filter((pod) => pod.device === device && facts.ordinary.includes(pod.id));
-  return brake ? here.map(({ id }) => [id, { limit: brake.limit, guardsMemory: false }]) : [];
+/** By party ID. */
+export function heirOrders(device: string, { heirs }: Control): [string, BrakeOrder][] {
+  return [...heirs.pods].flatMap(([key, pod]): [string, BrakeOrder][] => {
+    const brake = pod.device === device ? inheritedBrake(heirs, key) : undefined;
+    return brake ? [[pod.id, { limit: brake.limit, guardsMemory: false }]] : [];
+  });
 }
 
 export function pacingOrder({ hold, pacing }: Control, { users }: Scene): PacingOrder | undefined {

@@ -2,7 +2,7 @@ import { loadOf } from './ceilings.js';
 import { isGoalReachable } from './contention.js';
 import type { Governor, Group } from './governor.js';
 import { learnedCapacity } from './learned.js';
-import { brakeOrders } from './orders.js';
+import { brakeOrders, heirOrders } from './orders.js';
 import { VICTIM_LOSS, type DiskProtection, type PartyOutcome } from './model.js';
 import { totalIops } from './rates.js';
 import type { Scene } from './scene.js';
@@ -61,7 +61,7 @@ export function reportOf(governor: Governor, device: string): Report | undefined
   if (!disk || !group) return undefined;
   const { control, scene, episode, devices } = group;
   const { read, write } = disk.learned.unloadedLatency;
-  const brakes = scene ? brakeOrders(device, control, scene) : [];
+  const brakes = new Map([...heirOrders(device, control), ...(scene ? brakeOrders(device, control, scene) : [])]);
   const isHere = (id: string): boolean =>
     scene?.users.some((user) => user.device === device && user.party.id === id) === true;
   // A contention under a shared ceiling is told once, on its first victim's disk.

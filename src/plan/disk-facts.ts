@@ -1,11 +1,11 @@
-import { LITTLE_MEMORY_BYTES, NODE_PARTY, SLICE_SECONDS, type DiskFacts, type Party } from '../control/model.js';
+import { NODE_PARTY, SLICE_SECONDS, type DiskFacts } from '../control/model.js';
 import { scaleUsage } from '../control/rates.js';
 import { rawDisksBeneath, type BlockDevice } from '../host/block-devices.js';
 import type { DiskKind } from '../lib/disk/capacity.js';
 import { lowerUsage, type IoUsage } from '../lib/disk/usage.js';
 import { isBeingCalibrated } from './leases.js';
 import type { LimitSource, PlannedDisk } from './model.js';
-import { disksOfPod, partyOn, residentsOf, type Planning } from './parties.js';
+import { disksOfPod, residentsOf, type Planning } from './parties.js';
 import { canPace, entryOf, protectionMode } from './protection.js';
 
 /** They serve until the disk has been seen quiet. One that is too high misses a short queue, which does least harm. */
@@ -59,9 +59,6 @@ function tenanciesOf(planning: Planning): ReadonlyMap<string, Tenancy> {
   return tenancies;
 }
 
-const isOrdinary = (party: Party | undefined): boolean =>
-  party?.governable === true && !party.foreground && (party.memoryLimitBytes ?? Infinity) >= LITTLE_MEMORY_BYTES;
-
 export function diskFacts(
   planning: Planning,
   disk: PlannedDisk,
@@ -73,7 +70,6 @@ export function diskFacts(
     inventory.leases.some(({ scope }) => scope === 'node') || isBeingCalibrated(inventory.leases, device);
   const enforced = protectionMode(config, device, disk.root) === 'enforce' && !isPaused && !device.keepsNoCounters;
   const { residents = [], limits, goalsMs = [] } = tenanciesOf(planning).get(disk.device) ?? {};
-  const present = disk.root ? [NODE_PARTY, ...residentsOf(planning).keys()] : [...new Set(residents)];
   return {
     guess: guessedCeilings(planning, disk, device),
     guessedLatencyMs: GUESSED_LATENCY_MS[disk.kind],
@@ -84,8 +80,7 @@ export function diskFacts(
     canPace: enforced && !isEncrypted && canPace(inventory, disk, device),
     lowestGoalMs: goalsMs.length > 0 ? Math.min(...goalsMs) : undefined,
     lowestLine: lowestLine(limits?.values() ?? []),
-    residents: present,
-    ordinary: present.filter((id) => isOrdinary(partyOn(planning, disk, id))),
+    residents: disk.root ? [NODE_PARTY, ...residentsOf(planning).keys()] : [...new Set(residents)],
     group: entryOf(config, device)?.group,
     calibrated: inventory.calibrations.some(({ diskId }) => diskId === device.id) && disk.costSource !== 'config',
   };

@@ -73,6 +73,14 @@ t.test('it is freed once it has shown itself light, and one that may not be held
   t.same([run.at(21).braked.sort(), run.at(27).braked], [['hog', 'light'], ['hog']]);
 });
 
+t.test('a new pod in the foreground, or with little memory, is no hog for a brake that it never had', async (t) => {
+  for (const terms of [{ foreground: true }, { memoryLimitBytes: 64 * 1024 * KIB }]) {
+    const newcomer = { ...READER, id: 'new', startSeconds: 20, terms };
+    const busy = { ...newcomer, streams: [{ ...READER.streams[0], perSecond: 600 }] };
+    t.same(govern(worldOf([READER, { ...HOG, stopSeconds: 15 }, busy])).everBraked, ['hog']);
+  }
+});
+
 t.test('a pod that starts beside a hog at work has no brake', async (t) => {
   t.same(govern(worldOf([READER, HOG, { ...READER, id: 'light', startSeconds: 20 }])).everBraked, ['hog']);
 });

@@ -1,7 +1,7 @@
 import type { CostState, MissingBrake } from '../../apply/effects.js';
 import type { Finding } from '../../base/findings.js';
 import { Governor } from '../../control/governor.js';
-import { learnedCapacity } from '../../control/learned.js';
+import { learnedCapacity, type Learned } from '../../control/learned.js';
 import type { DiskProtection, Tick } from '../../control/model.js';
 import { reportOf, traceOf } from '../../control/report.js';
 import type { HostFs } from '../../host/fs.js';
@@ -74,7 +74,8 @@ export class Protector {
     }
     this.disks = next;
     const facts = new Map([...next].map(([number, { planned }]) => [number, planned.facts]));
-    governor.follow(facts, (number) => this.store.get(devices.get(number)?.id ?? ''), this.options.clock());
+    const learned = (number: string): Learned => this.store.get(devices.get(number)?.id ?? '');
+    governor.follow(facts, learned, (number, id) => next.get(number)?.party(id), this.options.clock());
     // One more report has the last seconds of a pod that is gone.
     governor.keepLedgers((id) => [planning, earlier].some((each) => each && isParty(each, id)));
     for (const number of this.currentLessons.keys()) if (!next.has(number)) this.currentLessons.delete(number);

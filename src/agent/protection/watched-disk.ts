@@ -75,6 +75,10 @@ export class WatchedDisk {
     for (const uid of this.encryptedBy.keys()) if (!pods.has(uid)) this.encryptedBy.delete(uid);
   }
 
+  party(id: string): Party | undefined {
+    return partyOn(this.planned.planning, this.planned.disk, id);
+  }
+
   /** Where a party's brake has to go. */
   brakeDevices(partyId: string): string[] {
     return this.encryptedBy.get(partyId) ?? [this.planned.device.number];
@@ -104,10 +108,10 @@ export class WatchedDisk {
     const disk = diskWindow(this.sample, sample);
     this.sample = sample;
     if (!disk) return undefined;
-    const { planning, facts, device, parties } = this.planned;
+    const { facts, device, parties } = this.planned;
     const get = (id: string): Party | undefined => {
       if (parties.has(id)) return parties.get(id);
-      const party = partyOn(planning, this.planned.disk, id);
+      const party = this.party(id);
       const foreign = party && this.foreignLimitOf(id, sample.atMs, foreignLimit);
       parties.set(id, party && foreign ? { ...party, limit: lowerUsage(foreign, party.limit ?? foreign) } : party);
       return parties.get(id);
