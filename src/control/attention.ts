@@ -59,6 +59,7 @@ function attentionOf({ hold, estimate, restUntilMs }: Control, scene: Scene, unt
     // Hogs that take turns must find the disk free at once.
     const hogs = users.filter(({ key }) => hold.hogs.has(key));
     const mayTakeTurns = hogs.some(scene.isHeld) && hogs.some(({ usage }) => totalIops(usage) === 0);
+    if (hold.phase.kind === 'drain') return 'measuring';
     if (hold.phase.kind === 'probe') return loadOf(scene.usage, estimate.ceilings) > 0.5 ? 'measuring' : 'close';
     const isSettled = hold.phase.kind === 'steady' && nowMs - hold.probes.lastMs > TICK_MS.steady;
     return isSettled && estimate.spell?.lastMs !== nowMs && !mayTakeTurns ? 'steady' : 'close';

@@ -99,9 +99,10 @@ export function judgeQueue(scene: Scene, ceilings: Ceilings, roles: Roles): Verd
   // The foreground yields only to a pod that is starved of its request or its floor.
   const isStarved = victims.some(({ waiting }) => waiting > 0.5);
   // A victim that catches up looks deep for a while, and must keep a real queue of its own to become a hog.
+  const served = (user: User): number => load(user) / shareOf(user);
   const hasTurned = (user: User): boolean =>
     ((scene.isBackedUp && user.depth >= 2 * DEEP) || takesMost(user)) &&
-    victims.some((victim) => load(victim) < FAR_BELOW * load(user));
+    victims.some((victim) => served(victim) < FAR_BELOW * served(user));
   // The heaviest are held first. Whoever is only caught in their queue then leaves it, and a hog takes their place.
   const [held, free] = [filling.filter(roles.isHog), filling.filter((user) => !roles.isHog(user))];
   const heaviest = Math.max(...free.map(load));

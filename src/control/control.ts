@@ -28,14 +28,25 @@ import {
   isDeepSpell,
   isDistrusted,
   noteBacklog,
-  recovered,
   restored,
   type Estimate,
 } from './estimate.js';
 import { admitHeirs, advanceHeirs, NO_HEIRS, type Heirs } from './heirs.js';
-import { admit, prune, restart, rolesIn, TOP_HEAT, UNPAID_SECONDS, weigh, type Hold } from './hold.js';
+import {
+  admit,
+  advanceDrain,
+  drain,
+  prune,
+  restart,
+  rolesIn,
+  TOP_HEAT,
+  UNPAID_SECONDS,
+  weigh,
+  type Hold,
+} from './hold.js';
 import { fitModel, modelLoad, needsPacing } from './pacing.js';
 import { advanceProbe, isProbeDue, startProbe, tryCeilings } from './probe.js';
+import { BUSY_FRACTION } from './queue.js';
 import { subtractUsage, scaleUsage, smoothUsage, sum, totalIops } from './rates.js';
 import type { Scene } from './scene.js';
 import { HOG_DEPTH, STEADY_IOPS, type User } from './users.js';
@@ -66,10 +77,10 @@ export interface Control {
 
 const PACE_AFTER_SECONDS = 1.2;
 const MIX_SECONDS = 4;
-const DRAIN_HEAT = 0.6;
-/** A drain goes on for this much longer while its queue is still there. */
-const LONGER_DRAIN_MS = 400;
-const REST_MS = 30_000;
+/** A write to io.max releases a slice at once, perhaps just after the last. So only a deep cut is sure to shorten a queue. */
+const DRAIN_HEAT = 0.2;
+/** A brake that did not pay may have had a wrong estimate behind it, so the next comes soon. */
+const [FIRST_REST_MS, REST_MS] = [4000, 30_000];
 /** A hold begins only on a measurement that is this fresh. */
 export const FRESH_MS = 5000;
 /** A first flush on a disk that was never measured starts from this part of the guess, and probes upwards. */
@@ -122,8 +133,7 @@ function advancePhase(control: Control, before: Control, scene: Scene): Control 
   const isPacingFull = pacing !== undefined && modelLoad(scene.usage, pacing.model) >= 0.85;
   const hold =
     control.hold && prune(control.hold, scene, budgetOf(control.hold, estimate, scene).ceilings, isPacingFull);
-  if (!hold || !scene.enforced)
-    return { ...control, hold, estimate: scene.queued.length > 0 ? estimate : recovered(estimate, nowMs) };
+  if (!hold || !scene.enforced) return { ...control, hold };
   const isPressed = isPacingFull || scene.users.some((user) => hold.hogs.has(user.key) && scene.isHeld(user));
 
   if (hold.phase.kind === 'probe') {
@@ -134,25 +144,24 @@ function advancePhase(control: Control, before: Control, scene: Scene): Control 
     loadOf(estimate.mean, estimate.ceilings) > AGREEMENT * loadOf(estimate.mean, before.estimate.ceilings);
   if (hasFallen && scene.stands) return { ...control, hold: restart(hold, scene) };
   if (hold.phase.kind === 'drain')
-    return {
-      ...control,
-      hold:
-        nowMs + 50 < hold.phase.untilMs + (scene.isBackedUp ? LONGER_DRAIN_MS : 0)
-          ? hold
-          : { ...hold, phase: { kind: 'steady' } },
-    };
+    return { ...control, hold: advanceDrain(hold, hold.phase, scene, estimate.ceilings) };
+  // What the brakes leave free takes seconds to work off a queue, so one that has come back is drained too.
+  const isFull = estimate.measured?.atMs === nowMs && loadOf(estimate.sustained, estimate.ceilings) > BUSY_FRACTION;
+  if (isFull && scene.isBackedUp && hold.hasDrained && isPressed)
+    return { ...control, hold: { ...hold, hasDrained: false, phase: drain(scene) } };
 
   const calmed = isBehind(estimate, nowMs) ? { ...hold, delayedSeconds: Math.min(0, hold.delayedSeconds) } : hold;
   const weighed = weigh(calmed, scene, estimate, isPressed);
+  const restMs = nowMs - control.restUntilMs < REST_MS ? REST_MS : FIRST_REST_MS;
   // That nobody gains on a disk that is behind says nothing of the time after it.
   const restUntilMs =
-    isBehind(estimate, nowMs) && !hasOutlastedSpell(estimate, nowMs) ? control.restUntilMs : nowMs + REST_MS;
+    isBehind(estimate, nowMs) && !hasOutlastedSpell(estimate, nowMs) ? control.restUntilMs : nowMs + restMs;
   if (weighed.unpaidSeconds >= UNPAID_SECONDS) return { ...control, hold: undefined, restUntilMs };
   const isUnsettled =
     weighed.heat < hold.heat || (pacing && !pacing.wasInForce) || scene.isBackedUp || estimate.spell?.lastMs === nowMs;
   if (isUnsettled || !isProbeDue(weighed, estimate, scene)) return { ...control, hold: weighed };
-  const hopeful = restored(estimate, nowMs) ?? recovered(estimate, nowMs);
-  if (hopeful !== estimate) return { ...control, estimate: hopeful, hold: tryCeilings(weighed) };
+  const hopeful = restored(estimate, nowMs);
+  if (hopeful) return { ...control, estimate: hopeful, hold: tryCeilings(weighed) };
   return { ...control, hold: isPressed ? startProbe(weighed, estimate, scene) : weighed };
 }
 

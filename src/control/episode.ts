@@ -71,7 +71,7 @@ export function advanceEpisode(before: Episode, control: Control, scene: Scene):
     scene.latencyMs >= SLOWED_RATIO * scene.unloadedMs &&
     (iops * scene.excessMs) / 1000 >= VICTIM_LOSS &&
     ((iops * scene.latencyMs) / 1000 < 2 * DEEP || isBehind(control.estimate, nowMs));
-  const slowedSeconds = isSlowed ? before.slowedSeconds + seconds : 0;
+  const slowedSeconds = isSlowed ? before.slowedSeconds + seconds : Math.max(0, before.slowedSeconds - seconds / 2);
 
   const lingering = nowMs - before.lastSeenMs < LINGER_MS ? before.contention : undefined;
   const isSlow = isUnexplained && unexplainedSeconds >= (scene.isDiscarding ? DISCARD_SECONDS : SLOW_SECONDS);

@@ -41,6 +41,8 @@ interface Spell {
   hasTwoQueues: boolean;
   lastMs: number;
   windows: number;
+  /** One of another kind that it interrupted, as the tail of a burst does. */
+  interrupted?: Spell | undefined;
 }
 
 export interface Estimate {
@@ -148,23 +150,31 @@ function queuedLane(scene: Scene): Lane {
   return hasQueue(scene, longer) && usage[other].iops > 0 && excessBy[other] < excessBy[longer] / 4 ? longer : 'both';
 }
 
-function extendSpell({ spell: before, ceilings }: Estimate, scene: Scene, lane: Lane): Spell {
+function extendSpell({ spell: last, ceilings }: Estimate, scene: Scene, lane: Lane): Spell {
   const { nowMs, seconds, usage, excessMs } = scene;
   // A queue that outlasts a window serves each kind of IO in lumps.
-  const isLumpy = before !== undefined && excessMs > 1000 * seconds && nowMs - before.lastMs < excessMs;
+  const isLumpy = (before: Spell): boolean => excessMs > 1000 * seconds && nowMs - before.lastMs < excessMs;
   const isAsFast = (spell: Spell): boolean =>
     seconds * totalIops(usage) < SPELL_REQUESTS / 2 ||
     Math.abs(Math.log(loadOf(usage, ceilings) / loadOf(spell.usage, ceilings))) < 1.5 * Math.log(AGREEMENT);
-  const goesOn =
-    before &&
+  const goesOn = (before: Spell): boolean =>
     (before.lane === lane || Math.min(usage.read.iops, usage.write.iops) < 2 / seconds) &&
-    nowMs - before.lastMs < SPELL_GAP_MS &&
-    (isLumpy || (mixDistance(before.usage, usage, ceilings) < 1 / 3 && isAsFast(before)));
-  const earlier = goesOn ? before : undefined;
+    (isLumpy(before) || (mixDistance(before.usage, usage, ceilings) < 1 / 3 && isAsFast(before)));
+  const open = [last, last?.interrupted].flatMap((each) => (each && nowMs - each.lastMs < SPELL_GAP_MS ? each : []));
+  const earlier = open.find(goesOn);
+  const [other] = open.filter((each) => each !== earlier).sort((a, b) => b.seconds - a.seconds);
   const total = (earlier?.seconds ?? 0) + seconds;
   const mean = blend(earlier?.usage ?? NO_USAGE, 1 - seconds / total, usage, seconds / total);
   const hasTwoQueues = DIRECTIONS.every((direction) => hasQueue(scene, direction));
-  return { seconds: total, usage: mean, lane, hasTwoQueues, lastMs: nowMs, windows: (earlier?.windows ?? 0) + 1 };
+  return {
+    seconds: total,
+    usage: mean,
+    lane,
+    hasTwoQueues,
+    lastMs: nowMs,
+    windows: (earlier?.windows ?? 0) + 1,
+    interrupted: other && { ...other, interrupted: undefined },
+  };
 }
 
 /** What a hold does to a window. */
@@ -228,6 +238,11 @@ export function advanceEstimate(last: Estimate, scene: Scene, { phase, unbraked,
   const isNoFaster = isShort && loadOf(spell.usage, before.measured?.ceilings ?? before.ceilings) < 1 && !isNewLane;
   if (isProbing && before.measured && (isNoFaster || (agrees(before, spell) && spell.lane === before.measured.lane)))
     return { ...before, ceilings: before.measured.ceilings, measured: { ...before.measured, atMs: nowMs } };
+  if (isProbing && isShort && before.ceilings === before.fallenFrom) {
+    // It has left its slow spell, and a short queue says no more than that.
+    const full = scaleUsage(spell.usage, Math.max(1, 1 / loadOf(spell.usage, before.ceilings)));
+    return takeIn(before, { ...spell, usage: full }, full, scene);
+  }
   if (spell.seconds < 0.9 * SPELL_SECONDS * (isPrecise ? 1 : 3) || spell.windows < 2 || totalIops(spell.usage) === 0)
     return { ...before, spell };
   return takeIn(before, spell, unheld === usage ? spell.usage : unheld, scene);
@@ -253,6 +268,7 @@ function takeIn(before: Estimate, spell: Spell, pressing: IoUsage, scene: Scene)
   const sinceMs = before.measured && isSame ? before.measured.sinceMs : nowMs;
   const left = ceilings[spell.lane][measure] / (before.measured?.ceilings[spell.lane][measure] ?? Infinity);
   const hasFallen = before.known.includes(measure) && left > 0 && left < 1 / AGREEMENT;
+  const isStillDown = before.fallenFrom !== undefined && loadOf(spell.usage, before.fallenFrom) < 1 / AGREEMENT;
   const owned = sum(scene.users, (user) => loadOf(user.usage, ceilings));
   const known = before.known.includes(measure) ? before.known : [...before.known, measure];
   return {
@@ -269,7 +285,7 @@ function takeIn(before: Estimate, spell: Spell, pressing: IoUsage, scene: Scene)
       ceilings,
       isOwned: owned > 0.5,
     },
-    fallenFrom: hasFallen ? (before.fallenFrom ?? before.measured?.ceilings) : isSame ? before.fallenFrom : undefined,
+    fallenFrom: isStillDown ? before.fallenFrom : hasFallen ? before.measured?.ceilings : undefined,
     known,
   };
 }
@@ -302,25 +318,18 @@ export const isBehind = ({ behindMs }: Estimate, nowMs: number): boolean => nowM
 export const hasOutlastedSpell = ({ behindSinceMs }: Estimate, nowMs: number): boolean =>
   nowMs - behindSinceMs >= SLOW_SPELL_MS;
 
-/** Puts back the ceilings that are far below what the disk did in the last minutes. It is tried twice, and then rests. */
+/** Puts back ceilings that are far below what the disk did in the last minutes. It is tried twice, and then rests. */
 export function restored(estimate: Estimate, nowMs: number): Estimate | undefined {
-  const { ceilings, best, bestTotal, restoredMs } = estimate;
+  const { ceilings, fallenFrom, best, bestTotal, restoredMs } = estimate;
   const done = { ...best, both: bestTotal };
   const isFar = LANES.some((lane) => ioFraction(done[lane], ceilings[lane]) > FAR_FALL);
   const [lastMs, earlierMs] = restoredMs;
   if (!isFar || nowMs - lastMs < RESTORE_GAP_MS || nowMs - earlierMs < RESTORE_REST_MS) return undefined;
   return {
     ...estimate,
-    ceilings: ceilingsFrom((lane) => maxIo(ceilings[lane], done[lane])),
+    ceilings: fallenFrom ?? ceilingsFrom((lane) => maxIo(ceilings[lane], done[lane])),
     restoredMs: [nowMs, lastMs],
   };
-}
-
-/** Takes a disk that has just slowed down to be itself again. If it is not, the next queue says so. */
-export function recovered(estimate: Estimate, nowMs: number): Estimate {
-  const { fallenFrom } = estimate;
-  if (!fallenFrom || fallenFrom === estimate.ceilings) return estimate;
-  return ageMs(estimate, nowMs) < SLOW_SPELL_MS / 2 ? { ...estimate, ceilings: fallenFrom } : estimate;
 }
 
 /** The part of its speed that the disk has lost lately, for the kind of IO that fills it now. A little does not count. */

@@ -66,5 +66,8 @@ export function advanceHeirs(before: Heirs, hold: Hold, brakes: ReadonlyMap<stri
     const isJudged = hold.hogs.has(key) || hold.victims.has(key);
     return nowMs < untilMs && !isJudged ? [[key, { ...pod, untilMs }] as const] : [];
   });
-  return { pods: new Map(pods), brake: stopped ? brakes.get(stopped.key) : before.brake };
+  return {
+    pods: new Map(pods),
+    brake: stopped && hold.phase.kind === 'steady' ? brakes.get(stopped.key) : before.brake,
+  };
 }

@@ -60,7 +60,8 @@ export interface Hold {
 
 export const TOP_HEAT = 0.95;
 /** The least of the disk that stays in use while hogs press: as a rule, beside writeback, and for a latency goal. */
-const LEAST_USE = { usual: 0.88, writeback: 0.72, goal: 0.5 };
+const LEAST_USE = { usual: 0.91, writeback: 0.72, goal: 0.5 };
+const LARGE_SHARE = 0.3;
 const COOLING_PER_SECOND = 0.06;
 /** Victims that have just been freed fill the disk by themselves for a while. */
 const CATCHING_UP_SECONDS = 2;
@@ -71,11 +72,20 @@ const OFFENDER_MS = 60_000;
 const FIRST_CREDIT_SECONDS = 0.15;
 export const UNPAID_SECONDS = 3;
 
-/** With a third of the disk to spare, a queue goes in three times its length. */
+/** A drain goes on for this much longer while the disk is still working off its queue. */
+const LONGER_DRAIN_MS = 400;
+
+/** It lasts a slice longer than the queue. */
 export const drain = ({ nowMs, excessMs }: Scene): Phase => ({
   kind: 'drain',
-  untilMs: nowMs + Math.min(1000, 150 + 3 * excessMs),
+  untilMs: nowMs + Math.min(1000, 80 + excessMs),
 });
+
+export function advanceDrain(hold: Hold, { untilMs }: { untilMs: number }, scene: Scene, ceilings: Ceilings): Hold {
+  const isQueued = scene.isBackedUp || (scene.stands && loadOf(scene.usage, ceilings) > 0.8);
+  if (scene.nowMs + 50 < untilMs + (isQueued ? LONGER_DRAIN_MS : 0)) return hold;
+  return { ...hold, phase: { kind: 'steady' }, hasDrained: hold.hasDrained || !scene.isBackedUp };
+}
 
 export const rolesIn = (hold: Hold | undefined, nowMs: number): Roles => ({
   isVictim: ({ key }) => hold?.victims.has(key) === true,
@@ -164,9 +174,8 @@ export function weigh(hold: Hold, scene: Scene, { ceilings, mean }: Estimate, is
     scene.stands && scene.excessMs > FLUSHING_MS && hogs.some(({ unwrittenBytes = 0 }) => unwrittenBytes > 0);
   if (isFlushing && !hold.hasDrained) return hold;
 
-  // A victim that takes all of its share waits in its own queue, however cool the hogs run.
-  const share = 0.9 / Math.max(3, hogs.length + 1);
-  const light = victims.filter((user) => !isDeep(user) || loadOf(user.mean, ceilings) < share);
+  // A victim that takes much of the disk waits in its own queue, however cool the hogs run.
+  const light = victims.filter((user) => !isDeep(user) || loadOf(user.mean, ceilings) < LARGE_SHARE);
   const isGoalMissed = victims.some((user) => missesGoal(user, scene));
   const isLosing = isGoalMissed || light.some(({ waiting }) => waiting >= 2 * VICTIM_LOSS);
   const isDelayed = isLosing || light.some(({ waitMs }) => waitMs >= scene.unloadedMs);

@@ -33,7 +33,7 @@ const hasLittleMemory = ({ party: { memoryLimitBytes = Infinity }, unwrittenByte
   unwrittenBytes !== undefined && memoryLimitBytes < LITTLE_MEMORY_BYTES && dirtyBytes <= memoryLimitBytes;
 
 /** One burst, as when a container exits, lifts a party's pace for long. */
-const isSteady = ({ pace, presence }: User): boolean => pace >= STEADY_IOPS && presence >= 0.8;
+const isSteady = ({ pace, presence }: User): boolean => pace >= STEADY_IOPS / 2 && presence >= 0.8;
 
 /** By party ID. */
 export function brakeOrders(

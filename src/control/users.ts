@@ -199,7 +199,7 @@ function observe(before: User, party: Party, window: PartyWindow, tick: Tick, qu
     pace: requests / freeSeconds,
     presence: smooth(
       before.presence,
-      Number(iops >= STEADY_IOPS / 2 || waiting > 0.5),
+      Number(totalIops(before.mean) >= STEADY_IOPS / 3 || waiting > 0.5),
       disk.seconds,
       MEMORY_SECONDS / 2,
     ),

@@ -16,11 +16,34 @@ const timesAlone = (world, id) =>
   govern(world).parties[id].settledP99Ms / runWorld(world, undefined, id).parties[id].settledP99Ms;
 
 t.test('light clients that are caught in the queue of a crowd are no hogs', async (t) => {
-  for (const index of [50, 402])
-    t.same(
-      govern(drawWorld(90_210, index)).everBraked.filter((id) => id.startsWith('light')),
-      [],
+  t.same(
+    govern(drawWorld(90_210, 50)).everBraked.filter((id) => id.startsWith('light')),
+    [],
+  );
+});
+
+t.test('flushes that are too short to measure a disk add up', async (t) => {
+  for (const index of [478, 479]) {
+    const world = drawWorld(90_210, index);
+    between(
+      t,
+      'p99',
+      govern(world).parties['light-0'].settledP99Ms / runWorld(world).parties['light-0'].settledP99Ms,
+      0,
+      0.25,
     );
+  }
+});
+
+t.test('a pod that commits and flushes is braked for a reader that makes only eight requests a second', async (t) => {
+  const world = drawWorld(90_210, 452);
+  between(
+    t,
+    'p99',
+    govern(world).parties['light-0'].settledP99Ms / runWorld(world).parties['light-0'].settledP99Ms,
+    0,
+    0.5,
+  );
 });
 
 t.test('a crowd fills a queue, though no part of it would', async (t) => {

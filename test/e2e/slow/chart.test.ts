@@ -39,7 +39,8 @@ await t.test('helm test prints what doctor found, and leaves no pod', async (t) 
   await four.helm(['upgrade', RELEASE, CHART], { ...values, hooks });
   for (const [{ tryHelm }, ...flags] of [[three], [four], [four, '--logs']] as const) {
     const { status, stdout, stderr } = await tryHelm(['test', RELEASE, ...flags]);
-    t.match({ status, output: stdout + stderr }, { status: 0, output: '1 node' });
+    t.equal(status, 0, stdout + stderr);
+    t.match(stdout + stderr, '1 node');
     t.equal(await lab.kubectl(['get', 'pods', '-n', NAMESPACE, '-l', 'app.kubernetes.io/component=doctor']), '');
   }
 });
