@@ -11,6 +11,7 @@ import { diskWindow } from '../../src/measure/window.js';
 import { GUESSED_LATENCY_MS, lowestLine } from '../../src/plan/disk-facts.js';
 import { planIoMax } from '../../src/plan/io-max.js';
 import { FAVOURED_WEIGHT_FACTOR, NO_CAP } from '../../src/plan/protection.js';
+import { FLOOD_SAMPLE_MS, FloodWatch } from './flood-watch.js';
 import type { Cgroup, Drive, Node } from './node.js';
 import type { Controller } from './run.js';
 
@@ -19,6 +20,8 @@ export type AgentOptions = {
   learned?: Learned;
   /** What the kernel refuses. */
   refuses?: 'io.max' | 'io.cost';
+  /** The first brake takes this long to reach the kernel. */
+  firstBrakeMs?: number;
   /** False leaves a root disk's pods uncapped, as observe mode does. */
   lends?: boolean;
   /** The governor is told that dirty pages are bounded. */
@@ -55,6 +58,7 @@ class Agent {
   private readonly wantedModels = new Map<string, unknown>();
   private isStopped = false;
   private turn = 0;
+  private brakesFromMs: number | undefined;
 
   constructor(
     private readonly node: Node,
@@ -63,12 +67,18 @@ class Agent {
     private readonly learned: (device: string) => Learned,
   ) {
     this.follow();
+    const { throughputBytes } = baselineCapacity(node.world.disk.kind);
+    if (options.facts?.enforced !== false)
+      this.watchFloods(node.drives.map((drive) => new FloodWatch(drive, throughputBytes)));
   }
 
   stop(): void {
     this.isStopped = true;
     this.governor.release();
-    for (const drive of this.node.drives) this.obey(drive);
+    for (const drive of this.node.drives) {
+      drive.cache.boundBytes = Infinity;
+      this.obey(drive);
+    }
   }
 
   follow(): void {
@@ -97,6 +107,12 @@ class Agent {
     if (this.isStopped) return;
     for (const drive of drives) this.obey(drive);
     this.schedule();
+  }
+
+  private watchFloods(watches: FloodWatch[]): void {
+    if (this.isStopped) return;
+    for (const watch of watches) watch.sample();
+    this.node.clock.after(FLOOD_SAMPLE_MS, () => this.watchFloods(watches));
   }
 
   private cgroupsOn(drive: Drive): Cgroup[] {
@@ -171,7 +187,8 @@ class Agent {
       parties: this.partiesOn(drive),
       activity: before.counters && new Map(activity),
       refusedBrakes: refuses === 'io.max' ? new Set(this.governor.orders(device).brakes.keys()) : undefined,
-      isBounded: this.options.isBounded,
+      isBrakePending: clock.nowMs < this.brakesFromMs,
+      isBounded: this.options.isBounded ?? drive.cache.boundBytes < Infinity,
       costState: wanted && (refuses === 'io.cost' ? 'failed' : pacer.model === wanted ? 'in-force' : 'pending'),
     };
   }
@@ -185,6 +202,8 @@ class Agent {
       this.node.clock.after(PASS_MS, () => pacer.setModel(pacing?.model));
     this.wantedModels.set(device, pacing?.model);
 
+    const { nowMs } = this.node.clock;
+    if (brakes.size > 0) this.brakesFromMs ??= nowMs + (this.options.firstBrakeMs ?? 0);
     let wrote = false;
     const parties = this.partiesOn(drive);
     pacer.weights = new Map(
@@ -196,7 +215,7 @@ class Agent {
     for (const [id, party] of parties) {
       const wish = {
         device,
-        limit: refuses === 'io.max' ? undefined : brakes.get(id)?.limit,
+        limit: refuses === 'io.max' || nowMs < this.brakesFromMs ? undefined : brakes.get(id)?.limit,
         lentCap: lent.includes(id) ? NO_CAP : undefined,
       };
       const [{ value = '' } = {}] = planIoMax(

@@ -5,12 +5,20 @@ import type { Controller, Run } from './run.js';
 import type { World } from './world.js';
 
 const HEATS = [0.82, 0.92, 0.65];
+/** Every setting also bounds a flood's dirty pages, to this much writing. */
+const BOUND_SECONDS = 0.2;
 
 const sizeOf = ({ streams }: PartySpec, world: World): number => {
   const stream = streams.at(-1);
   return Math.min(
     world.kernel.splitBytes,
-    stream.type === 'buffered' ? stream.lumpBytes : 'bytes' in stream ? stream.bytes : 64 * KIB,
+    stream.type === 'buffered'
+      ? stream.lumpBytes
+      : stream.type === 'flood'
+        ? MIB
+        : 'bytes' in stream
+          ? stream.bytes
+          : 64 * KIB,
   );
 };
 
@@ -23,13 +31,14 @@ function ioMax(world: World, heat: number, lightLoad: number): Controller {
   return (node) => {
     node.onCgroup = (cgroup) => {
       const spec = heavy.find(({ id }) => cgroup.id.split('/')[0] === id);
-      if (!spec) return;
+      if (!spec || spec.terms?.governable === false) return;
       const [stream] = spec.streams;
       const bytes = sizeOf(spec, world);
       const writes = 'writeFraction' in stream ? stream.writeFraction : stream.type === 'jobs' ? 0 : 1;
       const perSecond =
         share / (writes * costSeconds(world.disk, true, bytes) + (1 - writes) * costSeconds(world.disk, false, bytes));
-      const byBytes = spec.streams.length > 1 || (stream.type !== 'buffered' && bytes >= 128 * KIB);
+      const byBytes =
+        spec.streams.length > 1 || (stream.type !== 'buffered' && stream.type !== 'flood' && bytes >= 128 * KIB);
       const rate = (part: number) => ({
         iops: byBytes || part === 0 ? Infinity : Math.max(2, part * perSecond),
         throughputBytes: byBytes && part > 0 ? part * perSecond * bytes : Infinity,
@@ -56,8 +65,12 @@ function ioCost(world: World, heat: number): Controller {
 export function fixedSettings(world: World, alone: Record<string, Run['parties'][string]>): Controller[] {
   const lightLoad =
     world.parties.reduce((sum, { id, isLight }) => sum + (isLight ? alone[id].diskSeconds : 0), 0) / world.seconds;
+  const boundBytes = MIB * Math.max(2, BOUND_SECONDS / costSeconds(world.disk, true, MIB));
   return HEATS.flatMap((heat) => [
     ioMax(world, heat, lightLoad),
     ...(world.kernel.hasIoCost ? [ioCost(world, heat)] : []),
-  ]);
+  ]).map((setting) => (node) => {
+    for (const { cache } of node.drives) cache.boundBytes = boundBytes;
+    return setting(node);
+  });
 }

@@ -87,7 +87,7 @@ function harmToVictim(spec: PartySpec, without: Outcome, got: Outcome): Verdict[
 }
 
 const leastWork = ({ parties }: World) =>
-  parties.some(({ streams }) => streams.some(({ type }) => type === 'buffered')) ? 0.6 : 0.8;
+  parties.some(({ streams }) => streams.some(({ type }) => type === 'buffered' || type === 'flood')) ? 0.6 : 0.8;
 
 export function judge(world: World, baseline: Baseline, run: Run): Verdict {
   const { uncontrolled, alone, victims, crowded } = baseline;

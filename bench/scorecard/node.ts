@@ -5,15 +5,17 @@ import { Clock } from './clock.js';
 import { Disk, Gate } from './disk.js';
 import { Pacer } from './io-cost.js';
 import { Throttle } from './io-max.js';
+import { PageCache } from './page-cache.js';
 import { seeded } from './random.js';
 import type { World } from './world.js';
 
-export type Drive = { device: string; disk: Disk; pacer: Pacer; gate: Gate | undefined };
+export type Drive = { device: string; disk: Disk; pacer: Pacer; cache: PageCache; gate: Gate | undefined };
 
 export class Cgroup {
   /** As in `io.stat`, `io.pressure` and `memory.stat`. */
   readonly counters = { reads: 0, writes: 0, readBytes: 0, writtenBytes: 0 };
   dirtyBytes = 0;
+  writeLimitBytes = Infinity;
   private stalledMs = 0;
   private stalledSinceMs = 0;
   private sleepers = 0;
@@ -36,6 +38,7 @@ export class Cgroup {
   setLimit({ read, write }: IoUsage): void {
     this.throttles[0].setLimit(read);
     this.throttles[1].setLimit(write);
+    this.writeLimitBytes = write.throughputBytes;
   }
 
   /** A task begins to wait for IO, or ends to. */
@@ -88,7 +91,7 @@ export class Node {
     this.drives = Array.from({ length: diskCount }, (_, index) => {
       const gate = shared ?? newGate();
       const disk = new Disk(this.clock, spec, seeded(world.seed, index), gate);
-      return { device: `254:${16 * index}`, disk, gate, pacer: new Pacer(this.clock) };
+      return { device: `254:${16 * index}`, disk, gate, pacer: new Pacer(this.clock), cache: new PageCache() };
     });
     for (const { atSeconds, speed } of world.speeds) this.clock.after(1000 * atSeconds, () => this.setSpeed(speed));
     spec.cacheHits?.forEach((hits, half) =>

@@ -25,6 +25,10 @@ export type Stream =
     }
   /** Writes `bytes` to the page cache, calls fsync, and rests. Writeback comes in requests of `lumpBytes`. */
   | { type: 'buffered'; bytes: number; lumpBytes: number; cacheBytesPerSecond: number; restSeconds: number }
+  /** Writes to the page cache without end, and never syncs. */
+  | { type: 'flood'; cacheBytesPerSecond: number }
+  /** Syncs the whole filesystem, as a container's exit does, and rests. */
+  | { type: 'syncs'; restSeconds: number }
   | { type: 'trace'; rows: readonly TraceRow[]; fromMs: number };
 
 export type PartySpec = {
@@ -165,6 +169,32 @@ function buffered(
   })();
 }
 
+function flood({ node: { clock }, cgroup, record, isOver }: Context, cacheBytesPerSecond: number) {
+  const STEP_MS = 10;
+  (function write(sinceMs: number) {
+    if (isOver()) return;
+    const hadRoom = cgroup.drive.cache.write(cgroup, (cacheBytesPerSecond * STEP_MS) / 1000, (bytes) =>
+      record.io(true, bytes),
+    );
+    if (hadRoom) record.latency(clock.nowMs - sinceMs);
+    const nextSinceMs = hadRoom ? clock.nowMs : sinceMs;
+    clock.after(STEP_MS, () => write(nextSinceMs));
+  })(clock.nowMs);
+}
+
+function syncs(context: Context, restSeconds: number) {
+  const { node, cgroup, record, isOver } = context;
+  if (isOver()) return;
+  const startMs = node.clock.nowMs;
+  cgroup.drive.cache.sync(() =>
+    cgroup.submit(true, 4 * KIB, () => {
+      record.io(true, 4 * KIB);
+      record.latency(node.clock.nowMs - startMs);
+      node.clock.after(1000 * restSeconds, () => syncs(context, restSeconds));
+    }),
+  );
+}
+
 export function startStream(context: Context, stream: Stream): void {
   const { random } = context;
   switch (stream.type) {
@@ -187,6 +217,10 @@ export function startStream(context: Context, stream: Stream): void {
       return context.node.clock.after(1000 * (stream.delaySeconds ?? 0), () => jobs(context, stream));
     case 'buffered':
       return buffered(context, stream);
+    case 'flood':
+      return flood(context, stream.cacheBytesPerSecond);
+    case 'syncs':
+      return syncs(context, stream.restSeconds);
     case 'trace': {
       let [index, lastMs] = [stream.rows.findIndex(({ atMs }) => atMs >= stream.fromMs), stream.fromMs];
       return openLoop(context, () => {

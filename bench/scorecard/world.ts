@@ -1,4 +1,5 @@
 /* A seed draws a world: a disk, a kernel, what happens to them, and the pods. */
+import { NODE_PARTY, UNIT_PREFIX } from '../../src/control/model.js';
 import { costSeconds, DISKS, KIB, MIB, type DiskSpec } from './devices.js';
 import type { PartySpec, Stream } from './parties.js';
 import { seeded, type Random } from './random.js';
@@ -179,6 +180,26 @@ function drawParties(drawing: Omit<Drawing, 'room'>, isShared: boolean): PartySp
   return [...light, ...heavy];
 }
 
+/** Trouble that is not one pod's requests. A unit may be braked only if the config lists it. */
+function drawNodeParties(drawing: Drawing, diskIndex: number): PartySpec[] {
+  const { random, disk } = drawing;
+  const heavy = { isLight: false, startSeconds: random.between(2, 8), diskIndex };
+  const unit = () => ({ ...heavy, streams: HEAVY[random.pick(['hog', 'scan', 'buffered writer'])](drawing) });
+  const draws: (() => PartySpec[])[] = [
+    () => [{ ...unit(), id: NODE_PARTY, kind: 'unit of the node', terms: { governable: false } }],
+    () => [{ ...unit(), id: `${UNIT_PREFIX}backup`, kind: 'listed unit', terms: { lendableCap: undefined } }],
+    () => {
+      const cacheBytesPerSecond = Math.max(150 * MIB, (random.between(1.5, 4) * MIB) / costSeconds(disk, true, MIB));
+      const exits: Stream = { type: 'syncs', restSeconds: random.between(1, 5) };
+      return [
+        { ...heavy, id: 'flood', kind: 'dirty backlog', streams: [{ type: 'flood', cacheBytesPerSecond }] },
+        { id: 'exits', kind: 'container exits', isLight: true, startSeconds: 0, diskIndex, streams: [exits] },
+      ];
+    },
+  ];
+  return random.chance(0.12) ? random.pick(draws)() : [];
+}
+
 /** A minute of the trace, from a request that the seed picks. So its busy minutes are the likeliest. */
 function traceParty(random: Random, rows: readonly TraceRow[]): PartySpec {
   const fromMs = Math.max(0, random.pick(rows).atMs - random.between(0, 1000 * SECONDS));
@@ -203,7 +224,11 @@ export function drawWorld(seed: number, index: number, trace?: readonly TraceRow
     hasPsi: random.chance(0.75),
     splitBytes: random.pick([128, 512, 1280, 1280, 4096]) * KIB,
   };
-  const parties = drawParties({ random, disk, splitBytes: kernel.splitBytes }, hasTwo);
+  const drawing = { random, disk, splitBytes: kernel.splitBytes };
+  const parties = [
+    ...drawParties(drawing, hasTwo),
+    ...drawNodeParties({ ...drawing, random: seeded(seed, index, 1), room: 0 }, Number(hasTwo)),
+  ];
   return {
     seed: Math.floor(random() * 2 ** 31),
     seconds: SECONDS,

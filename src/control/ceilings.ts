@@ -1,6 +1,7 @@
 import { REFERENCE_BLOCK_BYTES } from '../lib/disk/capacity.js';
 import { addIo, minIo, type IoRate } from '../lib/disk/io.js';
 import type { IoUsage } from '../lib/disk/usage.js';
+import { SMALL_REQUEST_BYTES } from './queue.js';
 import { DIRECTIONS, MEASURES, type Direction, type Measure } from './rates.js';
 
 /*
@@ -63,8 +64,12 @@ export function raiseCeilings(ceilings: Ceilings, delivered: IoUsage): Ceilings 
   return ceilingsFrom((lane) => maxIo(ceilings[lane], rateIn(delivered, lane)));
 }
 
+const workOf = ({ iops, throughputBytes }: IoRate): number => Math.max(iops, throughputBytes / SMALL_REQUEST_BYTES);
+
 /** Takes in that the disk delivered no more than this, while a queue stood at one of its ceilings. */
 export function measureCeiling(ceilings: Ceilings, delivered: IoUsage, lane: Lane, measure: Measure): Ceilings {
+  // A direction that gets only crumbs is starved by the other, and has not met a ceiling.
+  if (workOf(rateIn(delivered, lane)) < workOf(rateIn(delivered, 'both')) / 10) return ceilings;
   // The other direction had no queue, so it may have lived on burst credit.
   const other = lane === 'both' ? {} : lane === 'read' ? { write: ceilings.write } : { read: ceilings.read };
   const raised = { ...raiseCeilings(ceilings, delivered), ...other };

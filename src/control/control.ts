@@ -142,7 +142,8 @@ function advancePhase(control: Control, before: Control, scene: Scene): Control 
   }
   const hasFallen =
     loadOf(estimate.mean, estimate.ceilings) > AGREEMENT * loadOf(estimate.mean, before.estimate.ceilings);
-  if (hasFallen && scene.stands) return { ...control, hold: restart(hold, scene) };
+  if (hasFallen && scene.stands && scene.excessMs > AGREEMENT * hold.usual.excessMs)
+    return { ...control, hold: restart(hold, scene) };
   if (hold.phase.kind === 'drain')
     return { ...control, hold: advanceDrain(hold, hold.phase, scene, estimate.ceilings) };
   // What the brakes leave free takes seconds to work off a queue, so one that has come back is drained too.

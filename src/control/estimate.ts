@@ -137,7 +137,7 @@ function unheldUsage({ users, isHeld, usage }: Scene, ceilings: Ceilings): IoUsa
 function pressedMeasure(usage: IoUsage, { ceilings, known }: Estimate): Measure {
   const bytes = requestBytes(addIo(usage.read, usage.write));
   if (bytes > SMALL_REQUEST_BYTES) return 'throughputBytes';
-  return bytes <= SMALL_REQUEST_BYTES / 2 && !known.includes('iops') ? 'iops' : nearestMeasure(usage, ceilings);
+  return bytes <= SMALL_REQUEST_BYTES / (known.includes('iops') ? 4 : 2) ? 'iops' : nearestMeasure(usage, ceilings);
 }
 
 const hasQueue = ({ usage, excessBy }: Scene, direction: Direction): boolean =>
@@ -262,7 +262,8 @@ function withOtherLane({ ceilings, measured }: Estimate, { lane, usage }: Spell,
 /** `pressing` is the IO that waited in the spell's queue. */
 function takeIn(before: Estimate, spell: Spell, pressing: IoUsage, scene: Scene): Estimate {
   const { nowMs } = scene;
-  const measure = pressedMeasure(pressing, before);
+  const inLane = spell.lane === 'both' ? pressing : { ...NO_USAGE, [spell.lane]: spell.usage[spell.lane] };
+  const measure = pressedMeasure(inLane, before);
   const ceilings = measureCeiling(withOtherLane(before, spell, measure), spell.usage, spell.lane, measure);
   const isSame = agrees(before, spell);
   const sinceMs = before.measured && isSame ? before.measured.sinceMs : nowMs;

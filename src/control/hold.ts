@@ -5,7 +5,7 @@ import type { Estimate } from './estimate.js';
 import { VICTIM_LOSS } from './model.js';
 import { smooth, totalIops } from './rates.js';
 import type { Scene } from './scene.js';
-import { isActive, isDeep, type User } from './users.js';
+import { HOG_DEPTH, isActive, isDeep, type User } from './users.js';
 
 /* A hold is a period in which hogs are held back for victims. This file says who is in it, and how hard it holds. */
 
@@ -71,6 +71,7 @@ const OFFENDER_MS = 60_000;
 /** Until a probe shows more, a disk is taken to save up a little over a tenth of a second of work. */
 const FIRST_CREDIT_SECONDS = 0.15;
 export const UNPAID_SECONDS = 3;
+const NO_DEBTS = { delayedSeconds: -CATCHING_UP_SECONDS, unpaidSeconds: 0, hasDrained: false };
 
 /** A drain goes on for this much longer while the disk is still working off its queue. */
 const LONGER_DRAIN_MS = 400;
@@ -82,9 +83,10 @@ export const drain = ({ nowMs, excessMs }: Scene): Phase => ({
 });
 
 export function advanceDrain(hold: Hold, { untilMs }: { untilMs: number }, scene: Scene, ceilings: Ceilings): Hold {
+  if (scene.isBrakePending) return { ...hold, phase: drain(scene) };
   const isQueued = scene.isBackedUp || (scene.stands && loadOf(scene.usage, ceilings) > 0.8);
   if (scene.nowMs + 50 < untilMs + (isQueued ? LONGER_DRAIN_MS : 0)) return hold;
-  return { ...hold, phase: { kind: 'steady' }, hasDrained: hold.hasDrained || !scene.isBackedUp };
+  return { ...hold, phase: { kind: 'steady' } };
 }
 
 export const rolesIn = (hold: Hold | undefined, nowMs: number): Roles => ({
@@ -109,13 +111,13 @@ export function admit(before: Hold | undefined, verdict: Verdict, scene: Scene, 
   for (const user of verdict.victims) {
     if (victims.has(user.key) || rolesIn(before, nowMs).isHog(user)) continue;
     hogs.delete(user.key);
-    const { waitMs } = user;
-    const delivered = flushMs > waitMs ? undefined : usage;
+    // The wait of one that has a queue of its own is known, and a flush may pass it by.
+    const isFlushAhead = flushMs > user.waitMs && !(stands && user.depth >= HOG_DEPTH);
     victims.set(user.key, {
-      waitMs: Math.max(waitMs, flushMs),
+      waitMs: isFlushAhead ? flushMs : user.waitMs,
       iops: totalIops(user.mean),
       wasDeep: isDeep(user),
-      delivered,
+      delivered: isFlushAhead ? undefined : usage,
     });
   }
   for (const { key, inQueue } of added) {
@@ -124,8 +126,7 @@ export function admit(before: Hold | undefined, verdict: Verdict, scene: Scene, 
   }
   const probes = { count: 0, lastMs: nowMs, creditSeconds: FIRST_CREDIT_SECONDS };
   const fresh = { heat: TOP_HEAT, phase: { kind: 'steady' as const }, probes, usual: { excessMs: 0, busyFraction: 0 } };
-  const debts = { delayedSeconds: -CATCHING_UP_SECONDS, unpaidSeconds: 0, hasDrained: false };
-  const hold = { ...fresh, ...debts, ...before, hogs, victims, lastNeededMs: nowMs };
+  const hold = { ...fresh, ...NO_DEBTS, ...before, hogs, victims, lastNeededMs: nowMs };
   return added.length > 0 && stands && hold.phase.kind !== 'probe' ? restart(hold, scene) : hold;
 }
 
@@ -136,7 +137,7 @@ export function restart(hold: Hold, scene: Scene): Hold {
     const was = victims.get(key);
     if (was && waitMs > was.waitMs) victims.set(key, { ...was, waitMs, delivered: scene.usage });
   }
-  return { ...hold, victims, unpaidSeconds: 0, hasDrained: false, phase: drain(scene) };
+  return { ...hold, ...NO_DEBTS, victims, phase: drain(scene) };
 }
 
 /** Drops the victims that would lose little, and the hogs that have long been good. Without both, the hold ends. */

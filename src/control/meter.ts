@@ -134,6 +134,8 @@ export function sceneOf(meters: readonly [Meter, ...Meter[]], control: Control, 
     users: meters.flatMap(({ users }) => users),
     isHeld,
     isRefused,
+    // The write for a disk that has stopped may never end.
+    isBrakePending: meters.some((each) => each.tick.isBrakePending && totalIops(each.tick.disk.usage) > 0),
     isBounded: meters.some((each) => each.tick.isBounded),
     enforced,
     // A model is for one disk, so it cannot pace a ceiling that several share.

@@ -83,6 +83,8 @@ export interface Tick {
   /** The parties whose brakes the kernel did not take, and what became of the io.cost model that was last asked for. */
   refusedBrakes?: ReadonlySet<string> | undefined;
   costState?: 'in-force' | 'pending' | 'failed' | undefined;
+  /** A brake is still on its way to the kernel, as a disk's first one may be for a second. */
+  isBrakePending?: boolean | undefined;
   /** Its dirty pages are bounded, for a flood. */
   isBounded?: boolean | undefined;
 }

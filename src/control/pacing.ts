@@ -11,7 +11,9 @@ import type { User } from './users.js';
 const OVERSHOOT = 1.05;
 const PAGE_BYTES = 4096;
 /** A model stays while it is this near to what is wanted. */
-const TOLERANCE = 0.06;
+const TOLERANCE = 0.05;
+/** A model is made this much slower than wanted, since one that is a little too fast protects nobody. */
+const MARGIN = 0.97;
 /**
  * The kernel's period is twice the latency target. A party with no IO in a period loses its weight, and its next request
  * then comes on top of the model. So a period lasts twenty requests. Longer ones would let a resting hog save up a burst.
@@ -43,8 +45,8 @@ function scaledModel(ceilings: Ceilings, scale: number): CostModel {
 
 /** A model in the proportions of the ceilings that `planned` just fills. It is `old`, if that is near enough. */
 export function fitModel(planned: IoUsage, ceilings: Ceilings, old: CostModel | undefined): CostModel {
-  if (old && Math.abs(modelLoad(planned, old) - 1) <= TOLERANCE) return old;
-  return scaledModel(ceilings, modelLoad(planned, scaledModel(ceilings, 1)) || 1);
+  if (old && Math.abs(MARGIN * modelLoad(planned, old) - 1) <= TOLERANCE) return old;
+  return scaledModel(ceilings, MARGIN * modelLoad(planned, scaledModel(ceilings, 1)) || 1);
 }
 
 /** The rate is pinned, so the latency targets only set the kernel's period. */

@@ -27,6 +27,7 @@ export interface Scene {
   /** Whether the kernel did not take its brake. */
   isRefused: (user: User) => boolean;
   /** As in `Tick`. */
+  isBrakePending: boolean;
   isBounded: boolean;
   enforced: boolean;
   canPace: boolean;

@@ -74,6 +74,8 @@ export function nextFlood(flood: Flood | undefined, backlog: Backlog): Flood | u
   const isWorkingOff = bytes > 2 * goalBytes && (backlog.isDraining || writeRate > TRICKLE_BYTES_PER_SECOND);
   // Direct writes leave no backlog.
   const isPressing = bytes > goalBytes / 32 && keepsUpWith(backlog, drainRate);
-  const quietSeconds = isWorkingOff || isPressing ? 0 : flood.quietSeconds + seconds;
+  // Behind a brake, or on a disk that has slowed down, a writer at its bound gets little through.
+  const isAtBound = backlog.isDraining && bytes > boundBytes / 2;
+  const quietSeconds = isWorkingOff || isPressing || isAtBound ? 0 : flood.quietSeconds + seconds;
   return quietSeconds < QUIET_SECONDS ? { boundBytes, drainRate, quietSeconds } : undefined;
 }

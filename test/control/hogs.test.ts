@@ -46,6 +46,19 @@ t.test('a pod that commits and flushes is braked for a reader that makes only ei
   );
 });
 
+t.test('a drain waits for a first brake that is slow to reach the kernel', async (t) => {
+  const run = govern(scenes.SCENES['eight-hogs'], { firstBrakeMs: 900 });
+  const brakedSeconds = run.ticks.find(({ braked }) => braked.length > 0).seconds;
+  between(t, 'the longest wait in ms', run.parties.reader.timeline.worstMs[Math.ceil(brakedSeconds + 1.5)], 0, 30);
+});
+
+t.test('a flood stays bounded while a slow spell holds its writer back', async (t) => {
+  const bounded = [];
+  const onTick = (_, { nowMs, isBounded }) => nowMs > 15_000 && bounded.push(isBounded);
+  runWorld(drawWorld(90_210, 16), ioqos({ onTick }));
+  t.same([...new Set(bounded)], [true]);
+});
+
 t.test('a crowd fills a queue, though no part of it would', async (t) => {
   const world = worldOf([scenes.COMMITTER, ...EIGHT_HOGS], { disk: oneLine(bucket(6000, 250)), seconds: 25 });
   between(t, 'p99', timesAlone(world, 'committer'), 0, 3);

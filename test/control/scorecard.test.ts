@@ -26,6 +26,7 @@ t.test('in a small seeded set of worlds, harm is rare and most victims are relie
 /** The seed and index of worlds that fail without one mechanism each. */
 const NEEDED = {
   'what a slow spell took from every ceiling is put back': [90_210, 427],
+  'a direction that is starved has met no ceiling': [90_210, 176],
   'victims that still wait cool the disk': [90_210, 483],
   'probes learn how much burst credit there is': [1, 126],
 };

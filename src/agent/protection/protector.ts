@@ -124,19 +124,19 @@ export class Protector {
       const hasNewPages = sampler.traceDirtyPages(planning, nodeDirtyBytes ?? readNodeDirtyBytes(host) ?? 0);
       this.sweep(planning, hasNewPages || this.ticked.some((device) => governor.isSearching(device)));
     }
-    const refused = attentions.every((attention) => attention === 'calm')
-      ? []
-      : effects.missingBrakes().filter(({ why }) => why !== 'pending');
+    const missing = attentions.every((attention) => attention === 'calm') ? [] : effects.missingBrakes();
     const ticks = due.flatMap((disk): Tick[] => {
       const { number } = disk.planned.device;
       const sample = samples.get(number);
       const tick = sample && disk.tick(sample, sampler, (partyId, device) => effects.foreignLimit(partyId, device));
       if (!tick?.activity) return tick ? [tick] : [];
-      const here = refused.filter(({ partyId, device }) => disk.brakeDevices(partyId).includes(device));
+      const here = missing.filter(({ partyId, device }) => disk.brakeDevices(partyId).includes(device));
+      const refusedBrakes = new Set(here.filter(({ why }) => why !== 'pending').map(({ partyId }) => partyId));
+      const isBrakePending = here.some(({ why }) => why === 'pending');
       const isPlanned = effects.lessons.get(number)?.pacing?.model === this.currentLessons.get(number)?.pacing?.model;
       const costState = isPlanned ? effects.costState(number) : 'pending';
       const isBounded = effects.floodedDevices.some((device) => disk.planned.stack.includes(device));
-      return [{ ...tick, refusedBrakes: new Set(here.map(({ partyId }) => partyId)), costState, isBounded }];
+      return [{ ...tick, refusedBrakes, isBrakePending, costState, isBounded }];
     });
     governor.take(ticks, this.ticked, nowMs);
 
@@ -178,10 +178,14 @@ export class Protector {
     return new Map(this.currentLessons);
   }
 
-  /** Changes when a contention begins or ends, or its hog or the response to it changes. */
+  /** Changes when a contention begins or ends, its hog or the response to it changes, or a shared ceiling is proven. */
   contentionKey(): string {
-    const contentions = [...this.disks.keys()].map((device) => this.governor.groupOf(device)?.episode.contention);
-    return contentions.map((each) => (each ? `${each.response} ${each.hogs.length}` : '')).join();
+    const { governor } = this;
+    const keyOf = (device: string): string => {
+      const contention = governor.groupOf(device)?.episode.contention;
+      return contention ? `${contention.response} ${contention.hogs.length} ${governor.isJoinProven(device)}` : '';
+    };
+    return [...this.disks.keys()].map(keyOf).join();
   }
 
   /** The last tick's signals and decisions, for plotting. */

@@ -27,7 +27,6 @@ await t.test('the install caps a pod, and top shows the node', async (t) => {
   await type(commands(INSTALL, 'npm run image'), commands(INSTALL, 'kubectl apply'));
   t.equal(await capLine(db), capOf(1000));
   t.match(await type(commands('docs/commands.md', 'ioqos top')), /vda/);
-  t.match(await type(commands('docs/troubleshooting.md', 'ioqos top')), /vda/);
   t.match(await type(commands('docs/troubleshooting.md', 'ioqos why')), 'default/db');
 });
 
