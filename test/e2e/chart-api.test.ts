@@ -95,7 +95,7 @@ t.test("the test pod's kubeconfig and role let doctor read the cluster", async (
   const { metadata, spec } = wanted.find(({ kind }) => kind === 'Pod');
   const kubeconfig = join(admin.dir, 'doctor-kubeconfig');
   const account = '/var/run/secrets/kubernetes.io/serviceaccount';
-  writeFileSync(kubeconfig, metadata.annotations['ioqos/kubeconfig'].replaceAll(account, admin.dir));
+  writeFileSync(kubeconfig, metadata.annotations['test.ioqos/kubeconfig'].replaceAll(account, admin.dir));
   const token = await admin.kubectl(['create', 'token', '-n', metadata.namespace, spec.serviceAccountName]);
   writeFileSync(join(admin.dir, 'token'), token);
   const args = [join(ROOT, 'dist/kubectl-ioqos.mjs'), 'doctor', `--kubeconfig=${kubeconfig}`];

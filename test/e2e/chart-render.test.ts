@@ -5,6 +5,7 @@ import t from 'tap';
 import { parse, parseAllDocuments } from 'yaml';
 import { manifests } from '../../scripts/chart/generated.js';
 import { parseConfig } from '../../src/config/load.js';
+import { ALL_KEYS, looksLikeOurKey } from '../../src/lib/demand/keys.js';
 import { run, tryRun } from '../lab/run.js';
 import { readProjectFile, ROOT } from '../support/cli.js';
 import { CHART, EVERYTHING, helmFor, HELMS, render } from '../support/helm.js';
@@ -171,6 +172,14 @@ t.test('no hook outlives its run, and Argo CD can find each hook of an uninstall
   t.same(
     uninstall.map(({ metadata }) => metadata.namespace),
     Array(4).fill('storage-qos'),
+  );
+});
+
+t.test("the agent takes none of the chart's own annotations for a misspelling", async (t) => {
+  const keys = podsOf(await render(EVERYTHING)).flatMap(({ metadata }) => Object.keys(metadata.annotations ?? {}));
+  t.same(
+    keys.filter((key) => looksLikeOurKey(key) && !ALL_KEYS.includes(key)),
+    [],
   );
 });
 

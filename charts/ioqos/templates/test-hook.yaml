@@ -18,7 +18,7 @@ subjects:
   "clusters" (list (dict "name" "here" "cluster" (dict "server" .Values.hooks.apiServer "certificate-authority" (print $account "/ca.crt"))))
   "users" (list (dict "name" "here" "user" (dict "tokenFile" (print $account "/token"))))
   "contexts" (list (dict "name" "here" "context" (dict "cluster" "here" "user" "here"))) }}
-{{- $annotations := merge (dict "ioqos/kubeconfig" (toJson $kubeconfig) "helm.sh/hook-output-log-policy" "hook-failed,hook-succeeded") $hook .Values.podAnnotations }}
+{{- $annotations := merge (dict "test.ioqos/kubeconfig" (toJson $kubeconfig) "helm.sh/hook-output-log-policy" "hook-failed,hook-succeeded") $hook .Values.podAnnotations }}
 apiVersion: v1
 kind: Pod
 {{ include "ioqos.metadata" (list . "ioqos-doctor" "doctor" (dict "labels" .Values.podLabels "annotations" $annotations)) }}
@@ -39,4 +39,4 @@ spec:
     - name: kubeconfig
       downwardAPI:
         items:
-          - {path: kubeconfig, fieldRef: {fieldPath: "metadata.annotations['ioqos/kubeconfig']"}}
+          - {path: kubeconfig, fieldRef: {fieldPath: "metadata.annotations['test.ioqos/kubeconfig']"}}
