@@ -1,4 +1,4 @@
-import { sufferers } from './contention.js';
+import { sufferers, type Verdict } from './contention.js';
 import type { Control } from './control.js';
 import { fallenFraction, isBehind } from './estimate.js';
 import { VICTIM_LOSS, type Contention } from './model.js';
@@ -11,6 +11,8 @@ import { isDeep, type User } from './users.js';
 
 export interface Episode {
   contention: Contention | undefined;
+  /** The disks on which its victims wait. They may use others under the same ceiling too. */
+  devices: readonly string[];
   lastSeenMs: number;
   /** How long parties have suffered with no hog here to explain it. */
   unexplainedSeconds: number;
@@ -20,6 +22,7 @@ export interface Episode {
 
 export const NO_EPISODE: Episode = {
   contention: undefined,
+  devices: [],
   lastSeenMs: -Infinity,
   unexplainedSeconds: 0,
   slowedSeconds: 0,
@@ -33,23 +36,27 @@ const SLOWED_RATIO = 1.6;
 
 const idsOf = (users: readonly User[]): string[] => [...new Set(users.map(({ party }) => party.id))];
 
-function sight({ hold, verdict }: Control, scene: Scene): Omit<Contention, 'latencyBeforeMs'> | undefined {
+type Sighting = Verdict & Pick<Contention, 'response'>;
+
+function sight({ hold, verdict }: Control, scene: Scene, isTrial: boolean): Sighting | undefined {
   const [heaviest] = verdict.victims.length > 0 ? verdict.hogs : [];
-  const found = { victims: idsOf(verdict.victims), hogs: idsOf(verdict.hogs) };
-  if (heaviest && !heaviest.party.governable) return { ...found, response: 'hog-exempt' };
-  if (heaviest && hold && !scene.enforced) return { ...found, response: 'would-hold' };
+  // Only a brake can show that a party on another disk is the cause.
+  const isUnproven = isTrial && !verdict.victims.some(({ device }) => device === heaviest?.device);
+  if (heaviest && !heaviest.party.governable && !isUnproven) return { ...verdict, response: 'hog-exempt' };
+  if (heaviest && hold && !scene.enforced) return { ...verdict, response: 'would-hold' };
   const held = scene.users.filter(
     (user) => hold?.hogs.has(user.key) && (scene.isHeld(user) || verdict.hogs.includes(user)),
   );
   if (held.length === 0 || !scene.enforced) return undefined;
-  const victims = idsOf(scene.users.filter(({ key }) => hold?.victims.has(key)));
+  const victims = scene.users.filter(({ key }) => hold?.victims.has(key));
   const weight = ({ mean }: User): number => mean.read.throughputBytes + mean.write.throughputBytes;
-  return { victims, hogs: idsOf(held.sort((a, b) => weight(b) - weight(a))), response: 'held' };
+  return { victims, hogs: held.sort((a, b) => weight(b) - weight(a)), response: 'held' };
 }
 
-export function advanceEpisode(before: Episode, control: Control, scene: Scene): Episode {
+/** In a trial, several disks are governed as one to see whether they share a ceiling. */
+export function advanceEpisode(before: Episode, control: Control, scene: Scene, isTrial: boolean): Episode {
   const { nowMs, seconds, latencyMs } = scene;
-  const seen = sight(control, scene);
+  const seen = sight(control, scene, isTrial);
   const suffering = scene.queued.length > 0 && !seen ? sufferers(scene) : [];
   const isHelpless =
     nowMs < control.restUntilMs ||
@@ -75,16 +82,17 @@ export function advanceEpisode(before: Episode, control: Control, scene: Scene):
 
   const lingering = nowMs - before.lastSeenMs < LINGER_MS ? before.contention : undefined;
   const isSlow = isUnexplained && unexplainedSeconds >= (scene.isDiscarding ? DISCARD_SECONDS : SLOW_SECONDS);
-  const now = seen ?? (isSlow ? { victims: idsOf(suffering), hogs: [], response: 'slow-disk' as const } : undefined);
+  const now = seen ?? (isSlow ? { victims: suffering, hogs: [], response: 'slow-disk' as const } : undefined);
   if (!now) return { ...before, contention: lingering, unexplainedSeconds, slowedSeconds };
-  const contention = { ...now, latencyBeforeMs: lingering?.latencyBeforeMs ?? latencyMs };
-  return { contention, lastSeenMs: nowMs, unexplainedSeconds, slowedSeconds };
+  const latencyBeforeMs = lingering?.latencyBeforeMs ?? latencyMs;
+  const contention = { victims: idsOf(now.victims), hogs: idsOf(now.hogs), response: now.response, latencyBeforeMs };
+  const devices = [...new Set(now.victims.map(({ device }) => device))];
+  return { contention, devices, lastSeenMs: nowMs, unexplainedSeconds, slowedSeconds };
 }
 
 /** When disks are joined or parted, a contention stays with those that its victims are on. */
-export function episodeFor(devices: readonly string[], { contention, lastSeenMs }: Episode, scene?: Scene): Episode {
-  const isHere = scene?.users.some(
-    ({ device, party }) => devices.includes(device) && contention?.victims.includes(party.id),
-  );
-  return isHere ? { ...NO_EPISODE, contention, lastSeenMs } : NO_EPISODE;
+export function episodeFor(group: readonly string[], { contention, devices, lastSeenMs }: Episode): Episode {
+  return devices.some((device) => group.includes(device))
+    ? { ...NO_EPISODE, contention, devices, lastSeenMs }
+    : NO_EPISODE;
 }

@@ -273,13 +273,14 @@ export class Governor {
       disk.learned = { ...learned, unloadedLatency };
       disk.meter = meter;
       if (meters.length === 1) disk.estimate = control.estimate;
-      disk.brakes = stagger(disk.brakes, tick.device, control, scene);
+      disk.brakes = stagger(disk.brakes, tick.device, control, scene, before.hold?.phase.kind === 'drain');
       disk.loans = advanceLoans(disk.loans, tick);
       disk.ledger = advanceLedger(disk.ledger, tick.device, control, scene);
     }
     group.control = control;
     group.scene = scene;
-    group.episode = advanceEpisode(group.episode, control, scene);
+    const isTrial = others.length > 0 && !this.isJoinProven(first.tick.device);
+    group.episode = advanceEpisode(group.episode, control, scene, isTrial);
     group.watch = advanceWatch(
       group.watch,
       meters,
@@ -305,7 +306,7 @@ export class Governor {
         : {
             devices,
             control: newControl(joinEstimates(devices.flatMap((device) => this.estimateOf(device) ?? []))),
-            episode: known ? episodeFor(devices, known.episode, known.scene) : NO_EPISODE,
+            episode: known ? episodeFor(devices, known.episode) : NO_EPISODE,
             watch: known?.watch ?? CALM,
             dueMs: known?.dueMs ?? -Infinity,
             scene: undefined,

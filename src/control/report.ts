@@ -62,16 +62,13 @@ export function reportOf(governor: Governor, device: string): Report | undefined
   const { control, scene, episode, devices } = group;
   const { read, write } = disk.learned.unloadedLatency;
   const brakes = new Map([...heirOrders(device, control), ...(scene ? brakeOrders(device, control, scene) : [])]);
-  const isHere = (id: string): boolean =>
-    scene?.users.some((user) => user.device === device && user.party.id === id) === true;
-  // A contention under a shared ceiling is told once, on its first victim's disk.
   const wasLifted = episode.contention?.response === 'held' && !disk.facts.enforced;
   const contention =
     episode.contention && wasLifted ? { ...episode.contention, response: 'would-hold' as const } : episode.contention;
   return {
     learned: { unloadedLatencyMs: read ?? write, capacity: learnedCapacity(disk.learned, disk.facts.guess) },
     latencyMs: disk.meter?.tick.disk.latencyMs,
-    contention: devices.length === 1 || contention?.victims.some(isHere) ? contention : undefined,
+    contention: episode.devices.includes(device) ? contention : undefined,
     brakes: [...brakes].map(([podUid, { limit }]) => ({ podUid, limit })),
     paced: control.pacing !== undefined,
     lost: [...disk.ledger.values()],

@@ -25,11 +25,18 @@ const CUT = 1.2;
 const isSame = (a: BrakeOrder, b: BrakeOrder): boolean => JSON.stringify(a) === JSON.stringify(b);
 
 /** A first brake, a cut, and the end of a brake do not wait. */
-export function stagger({ inForce: old }: Stagger, device: string, control: Control, scene: Scene): Stagger {
+export function stagger(
+  { inForce: old }: Stagger,
+  device: string,
+  control: Control,
+  scene: Scene,
+  wasDraining: boolean,
+): Stagger {
   const [{ hold, pacing }, { nowMs }] = [control, scene];
   const wanted = scene.enforced ? brakeOrders(device, control, scene) : NO_STAGGER.inForce;
-  // A change out of turn lets more through, so turns are taken only where the bursts make a queue.
-  const isBursting = hold?.phase.kind === 'steady' && !pacing && hold.usual.excessMs > scene.unloadedMs;
+  // A change out of turn lets more through, so turns are taken only where the bursts make a queue, and after a drain.
+  const isBursting =
+    hold?.phase.kind === 'steady' && !pacing && (wasDraining || hold.usual.excessMs > scene.unloadedMs);
   const turns = isBursting ? Math.min(MOST_TURNS, wanted.size) : 1;
   const [inForce, waiting] = [new Map(wanted), new Map<string, { order: BrakeOrder; atMs: number }>()];
   for (const [index, [id, order]] of [...wanted].entries()) {

@@ -91,6 +91,7 @@ export async function stageTrouble(t) {
       kinds.filter((kind) => !isTold(kind)),
       [],
     );
+    return episodes;
   }
   return { start, scene, checkEpisodes, containers };
 }

@@ -61,6 +61,10 @@ t.test('a pod on another disk under the same ceiling', async (t) => {
   await onVdb(t, { kind: 'shared-ceiling', pace, begin: () => start('hog', flood('/dev/vdc')) });
 });
 
-t.test('each is in an episode', (t) =>
-  checkEpisodes(t, ['pod', 'memory-thrash', 'dirty-backlog', 'disk', 'shared-ceiling']),
-);
+t.test('each is in an episode, and the root disk and the node are in none', async (t) => {
+  const episodes = await checkEpisodes(t, ['pod', 'memory-thrash', 'dirty-backlog', 'disk', 'shared-ceiling']);
+  t.same(
+    episodes.filter(({ disk, cause }) => disk === 'vda' || cause.kind === 'unit'),
+    [],
+  );
+});
