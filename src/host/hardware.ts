@@ -39,10 +39,14 @@ export interface Hardware {
   disks: Map<string, DiskProduct>;
 }
 
-const known = (text: string | null | undefined): string | undefined =>
-  text && text.toLowerCase() !== 'unknown' ? text : undefined;
+/** Disks pad their names with spaces. */
+function known(padded: string | null | undefined): string | undefined {
+  const text = padded?.trim();
+  return text && text.toLowerCase() !== 'unknown' ? text : undefined;
+}
 
-const joined = (...parts: (string | null | undefined)[]): string | undefined => known(parts.filter(known).join(' '));
+const joined = (...parts: (string | null | undefined)[]): string | undefined =>
+  known(parts.flatMap((part) => known(part) ?? []).join(' '));
 
 export async function describeHardware({ inPod }: { inPod: boolean }): Promise<Hardware> {
   const [os, box, memory, layout] = await Promise.all([osInfo(), system(), mem(), diskLayout()]);
@@ -50,7 +54,7 @@ export async function describeHardware({ inPod }: { inPod: boolean }): Promise<H
   for (const { device, vendor, name, interfaceType, firmwareRevision, smartStatus } of layout) {
     if (!known(name)) continue;
     disks.set(basename(device), {
-      model: name.toLowerCase().includes(vendor.toLowerCase()) ? name : joined(vendor, name),
+      model: name.toLowerCase().includes(vendor.toLowerCase()) ? known(name) : joined(vendor, name),
       bus: known(interfaceType),
       firmware: known(firmwareRevision),
       health: known(smartStatus),

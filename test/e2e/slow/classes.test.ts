@@ -25,6 +25,8 @@ const tenant = lab.pod('tenant', { annotations: { 'ioqos/foreground': 'true' } }
 Object.assign(tenant.metadata, { labels: { 'ioqos/background': 'true' } });
 
 await lab.ensureLab();
+// A capacity that an earlier agent has learned would take the place of the class's.
+await lab.uninstallIoqos();
 await lab.installIoqos();
 await lab.mountDisk('vdb');
 t.teardown(async () => {
