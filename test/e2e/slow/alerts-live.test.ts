@@ -10,6 +10,7 @@ import { readProjectFile, ROOT } from '../../support/cli.js';
 import { stageIncident } from '../../support/incident.js';
 import { declare, VDB_MODEL } from '../../support/node.js';
 import { dashboardQueries, startPrometheus } from '../../support/prometheus.js';
+import { flood } from '../../support/trouble.js';
 
 const RULES = readProjectFile('deploy/monitoring/alerts.yaml');
 const config = { disks: [VDB_MODEL], rootDisk: { default: { iops: 20 } } };
@@ -42,7 +43,9 @@ const relay = createServer(async (_, response) => {
 t.teardown(() => relay.close().closeAllConnections());
 await once(relay, 'listening');
 const address = `127.0.0.1:${(relay.address() as AddressInfo).port}`;
-const query = await startPrometheus(t, address, agent, RULES.replaceAll('[5m]', '[20s]'));
+// The governor soon lifts a brake that helps nobody, so any waste has to count here.
+const quickRules = RULES.replaceAll('[5m]', '[20s]').replace(/(wasted_brake.*) > 0\.1/, '$1 > 0');
+const query = await startPrometheus(t, address, agent, quickRules);
 await lab.startPods(db, capped);
 await lab.startPods(hog);
 
@@ -74,9 +77,19 @@ t.test('a pause leaves the victim unprotected', async (t) => {
     IoqosUnprotected: 'pod="db", device="vdb"',
     IoqosGoalMissed: 'pod="db", reason="request-unmet"',
     IoqosPodStarved: 'pod="db"',
+    IoqosWorkloadLosingTime: 'workload="db", device="vdb"',
   });
   t.same(await query('ALERTS{alertname="IoqosNotEnforced", reason=~"unprotected|request-unmet"}'), []);
   await lab.ioqosInPod(['resume']);
+});
+
+t.test('a service of the node takes what the brake leaves free', async (t) => {
+  const isHeld = async () =>
+    (await query('rate(ioqos_workload_lost_seconds_total{cause="brake"}[10s]) > 0')).length > 0;
+  await lab.waitFor('the brake', isHeld, { timeoutMs: 60_000 });
+  await lab.ssh(`systemd-run -q --collect --unit=backup ${flood('/dev/vdb')}`);
+  t.teardown(() => lab.ssh('systemctl stop backup'));
+  await expectAlerts(t, { IoqosBrakeWasted: 'workload="hog", device="vdb"' });
 });
 
 t.test('every query of the dashboard has had data', async (t) => {
