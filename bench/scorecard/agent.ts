@@ -65,8 +65,9 @@ class Agent {
     private readonly options: AgentOptions,
     private readonly lines: Map<string, string>,
     private readonly learned: (device: string) => Learned,
+    borrowers: string[] = [],
   ) {
-    this.follow();
+    this.follow(borrowers);
     const { throughputBytes } = baselineCapacity(node.world.disk.kind);
     if (options.facts?.enforced !== false)
       this.watchFloods(node.drives.map((drive) => new FloodWatch(drive, throughputBytes)));
@@ -81,7 +82,7 @@ class Agent {
     }
   }
 
-  follow(): void {
+  follow(borrowers?: string[]): void {
     const { world, drives, clock } = this.node;
     const capacity = baselineCapacity(world.disk.kind);
     const factsOf = (drive: Drive): DiskFacts => ({
@@ -104,6 +105,7 @@ class Agent {
       partyOn,
       clock.nowMs,
     );
+    if (borrowers) this.governor.resumeLoans(drives[0].device, borrowers, clock.nowMs);
     if (this.isStopped) return;
     for (const drive of drives) this.obey(drive);
     this.schedule();
@@ -246,7 +248,11 @@ export function ioqos(options: AgentOptions = {}): Controller<Report[]> {
         const { disks } = agent.governor;
         earlier.push(...reports());
         agent.stop();
-        clock.after(RESTART_MS, () => (agent = new Agent(node, options, lines, (device) => disks.get(device).learned)));
+        const { lent } = agent.governor.orders(node.drives[0].device);
+        clock.after(
+          RESTART_MS,
+          () => (agent = new Agent(node, options, lines, (device) => disks.get(device).learned, lent)),
+        );
       });
     }
     return () => [...reports(), ...earlier];

@@ -106,7 +106,7 @@ export class Agent {
     this.protectionLoop.start();
   }
 
-  /** Settings stay in the kernel, but for the governor's. Resolves once the API writes under way are done. */
+  /** Settings stay in the kernel, but for brakes, dirty bounds and pacing. Resolves once the API writes under way are done. */
   async stop(): Promise<void> {
     this.running = false;
     clearTimeout(this.timer);
@@ -129,7 +129,7 @@ export class Agent {
     const { reconciler } = this;
     const wasPacing = [...reconciler.lessons.values()].some(({ pacing }) => pacing);
     this.protector.release();
-    const { changes } = reconciler.setBrakes(new Map());
+    const { changes } = reconciler.setBrakes(this.protector.brakes());
     reconciler.endFloods();
     if (wasPacing || reconciler.applier.isWriting) await this.passAndFinishWrites(COMMAND_PATIENCE_MS);
     else if (changes.length > 0) reconciler.journal.save();

@@ -102,7 +102,7 @@ export class Reconciler {
     const { inventory, damage } = this.inventoryReader.read(inputs.view, config, inputs.nowMs);
     this.estimator.sampleAll(inventory, this.last);
     if (!this.last) {
-      adoptStaleBrakes(this.options.host, inventory, this.journal);
+      this.brakes = adoptStaleBrakes(this.options.host, inventory, this.journal);
       adoptStaleBounds(this.options.host, inventory, this.journal);
     }
     const pass = this.plan(inventory, config);

@@ -1,13 +1,16 @@
 import { hasBoundMark } from '../host/bdi.js';
 import { readControlValues, UNSET } from '../host/control-files.js';
 import type { HostFs } from '../host/fs.js';
-import { hasGovernorMark } from '../host/io-max.js';
+import { hasGovernorMark, isLoan } from '../host/io-max.js';
+import type { Brakes, GovernedLimit } from '../plan/context.js';
 import type { Inventory } from '../plan/inventory.js';
+import { NO_CAP } from '../plan/protection.js';
 import type { Journal, JournalEntry } from '../state/journal.js';
 import { readLine } from './compare.js';
 
-/** Takes the brakes and lent caps that a killed agent left into the journal, so that the next plan replaces them. */
-export function adoptStaleBrakes(fs: HostFs, { pods, units, devices }: Inventory, journal: Journal): void {
+/** Takes the brakes and lent caps that the last agent left into the journal. Gives the loans, which are to go on. */
+export function adoptStaleBrakes(fs: HostFs, { pods, units, devices }: Inventory, journal: Journal): Brakes {
+  const loans = new Map<string, GovernedLimit[]>();
   // The config may no longer name a unit that was braked.
   const recordedUnits = journal.entries().filter(({ file, podUid }) => file === 'io.max' && podUid === undefined);
   const owners: Pick<JournalEntry, 'cgroup' | 'podUid' | 'podName'>[] = [
@@ -23,8 +26,10 @@ export function adoptStaleBrakes(fs: HostFs, { pods, units, devices }: Inventory
       const unrecorded = { ...line, diskId, before: UNSET['io.max'], written: [UNSET['io.max']], podUid, podName };
       const recorded = journal.get(line);
       journal.put({ ...(recorded?.diskId === diskId ? recorded : unrecorded), braked: [value] });
+      if (podUid && isLoan(value)) loans.set(podUid, [...(loans.get(podUid) ?? []), { device, lentCap: NO_CAP }]);
     }
   }
+  return loans;
 }
 
 /** The same for the dirty bound of a flood that a killed agent saw. */

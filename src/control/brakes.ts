@@ -115,10 +115,10 @@ function allowance({ mix }: User, share: number, ceilings: Ceilings): IoUsage {
 }
 
 /** Each write to io.max releases an extra burst, so a small change is not worth one. */
-function isClose(user: User, exact: IoUsage, old: Brake | undefined): boolean {
+function isClose(user: User, exact: IoUsage, old: Brake): boolean {
   return DIRECTIONS.every((direction) =>
     MEASURES.every((measure) => {
-      const was = old?.exact[direction][measure] ?? 0;
+      const was = old.exact[direction][measure];
       const tolerance = user.mix[direction][measure] > was / 2 ? 0.03 : 0.25;
       return Math.abs(exact[direction][measure] - was) <= tolerance * was;
     }),
@@ -128,7 +128,7 @@ function isClose(user: User, exact: IoUsage, old: Brake | undefined): boolean {
 /** Each hog's brake, by its key. Those that need not change stay the same objects. */
 export function planBrakes(
   shares: ReadonlyMap<User, number>,
-  old: ReadonlyMap<string, Brake>,
+  oldOf: (key: string) => Brake | undefined,
   { ceilings, isProbing }: Budget,
   splitBytes: number,
 ): ReadonlyMap<string, Brake> {
@@ -148,8 +148,13 @@ export function planBrakes(
     const iops = Math.min(exact.write.iops, throughputBytes / pieceBytes);
     return { user, exact: { read: exact.read, write: { iops, throughputBytes } }, isBulk: true };
   });
-  if (wanted.length === old.size && wanted.every(({ user, exact }) => isClose(user, exact, old.get(user.key))))
-    return old;
+  const kept = new Map(
+    wanted.flatMap(({ user, exact }) => {
+      const brake = oldOf(user.key);
+      return brake && isClose(user, exact, brake) ? [[user.key, brake] as const] : [];
+    }),
+  );
+  if (kept.size === wanted.length) return kept;
 
   // What rounding takes from one hog goes to the next, so that many small limits still add up.
   const owed = { read: 0, write: 0 };

@@ -31,7 +31,7 @@ import {
   restored,
   type Estimate,
 } from './estimate.js';
-import { admitHeirs, advanceHeirs, NO_HEIRS, type Heirs } from './heirs.js';
+import { admitHeirs, advanceHeirs, brakeOf, NO_HEIRS, type Heirs } from './heirs.js';
 import {
   admit,
   advanceDrain,
@@ -231,7 +231,7 @@ export function advanceControl(before: Control, scene: Scene): Control {
 
   const budget = budgetOf(hold, control.estimate, scene);
   const { shares, planned } = shareOut(hold, scene, budget);
-  const brakes = planBrakes(shares, before.brakes, budget, scene.splitBytes);
+  const brakes = planBrakes(shares, (key) => brakeOf(before, key), budget, scene.splitBytes);
   const heirs = advanceHeirs(control.heirs, hold, brakes, scene);
   return pace({ ...control, brakes, heirs }, hold, scene, budget, planned);
 }

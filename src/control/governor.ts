@@ -20,7 +20,7 @@ import { advanceJoins, groupsOf, NO_JOINS, type Joins } from './groups.js';
 import { withHeirs, type PartyOn } from './heirs.js';
 import { advanceLearned, firstCeilings, type Learned } from './learned.js';
 import { advanceLedger, pruneLedger, type Ledger } from './ledger.js';
-import { advanceLoans, type Loans } from './lending.js';
+import { advanceLoans, loansFor, type Loans } from './lending.js';
 import { advanceMeter, sceneOf, type Meter } from './meter.js';
 import { VICTIM_LOSS, type DiskFacts, type Tick } from './model.js';
 import { heirOrders, pacingOrder, type BrakeOrder, type PacingOrder } from './orders.js';
@@ -28,7 +28,7 @@ import { SICK_MS } from './queue.js';
 import { totalIops } from './rates.js';
 import type { Scene } from './scene.js';
 import { NO_STAGGER, stagger, takeTurns, type Stagger } from './stagger.js';
-import { STEADY_IOPS } from './users.js';
+import { keyOf, STEADY_IOPS } from './users.js';
 
 /* Keeps the state of a node's disks from tick to tick. It reads and writes nothing itself. control.ts has the law. */
 
@@ -211,17 +211,27 @@ export class Governor {
     if (hasChanged) this.regroup();
   }
 
-  /** Ends every hold and every loan, and keeps what was learned. */
+  /** Goes on with the loans that an earlier agent made. */
+  resumeLoans(device: string, partyIds: readonly string[], nowMs: number): void {
+    const disk = this.disks.get(device);
+    if (disk) disk.loans = loansFor(partyIds, nowMs);
+  }
+
+  /** Ends every hold, and keeps what was learned. Only hogs return to their caps, since nobody would lend them again. */
   release(): void {
+    for (const [device, disk] of this.disks) {
+      const hogs = this.groups.get(device)?.control.hold?.hogs;
+      const loans = new Map([...disk.loans].filter(([id]) => !hogs?.has(keyOf(device, id))));
+      Object.assign(disk, { loans, brakes: NO_STAGGER });
+    }
     for (const group of this.groups.values())
       Object.assign(group, { control: released(group.control), episode: NO_EPISODE, watch: CALM });
-    for (const disk of this.disks.values()) Object.assign(disk, { loans: new Map(), brakes: NO_STAGGER });
   }
 
   /** The brakes by party ID, and the parties that are free of their root-disk cap. */
   orders(device: string): { brakes: Map<string, BrakeOrder>; lent: string[] } {
     const [{ control, scene } = {}, disk] = [this.groups.get(device), this.disks.get(device)];
-    if (!control || !scene?.enforced || !disk?.facts.enforced) return { brakes: new Map(), lent: [] };
+    if (!control || scene?.enforced === false || !disk?.facts.enforced) return { brakes: new Map(), lent: [] };
     return {
       brakes: new Map([...heirOrders(device, control), ...disk.brakes.inForce]),
       lent: [...disk.loans.keys()],

@@ -51,6 +51,11 @@ export function withHeirs(
 export const inheritedBrake = ({ pods, brake }: Heirs, key: string): Brake | undefined =>
   pods.get(key)?.isOrdinary ? brake : undefined;
 
+export const brakeOf = (
+  { brakes, heirs }: { brakes: ReadonlyMap<string, Brake>; heirs: Heirs },
+  key: string,
+): Brake | undefined => brakes.get(key) ?? inheritedBrake(heirs, key);
+
 export function admitHeirs(hold: Hold, { pods }: Heirs, { users, isHeld, nowMs }: Scene): Hold {
   const held = users.filter((user) => pods.has(user.key) && isHeld(user));
   const added = held.map(({ key, usage }): [string, Hog] => [key, { lastHeldMs: nowMs, free: usage }]);

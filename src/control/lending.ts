@@ -11,6 +11,9 @@ export type Loans = ReadonlyMap<string, number>;
 
 const LOAN_MS = 15_000;
 
+export const loansFor = (ids: readonly string[], nowMs: number): Loans =>
+  new Map(ids.map((id) => [id, nowMs + LOAN_MS]));
+
 export function advanceLoans(before: Loans, { nowMs, disk, activity, parties, facts }: Tick): Loans {
   const loans = new Map(
     [...before].filter(([id, untilMs]) => facts.enforced && nowMs < untilMs && parties.get(id)?.lendableCap),

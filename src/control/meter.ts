@@ -1,4 +1,3 @@
-import type { Brake } from './brakes.js';
 import { loadOf, type Ceilings } from './ceilings.js';
 import { DEEP, learnLatency, NEVER_IDLE, readQueue, type Queue, type UnloadedLatency } from './queue.js';
 import type { Tick } from './model.js';
@@ -8,7 +7,7 @@ import { advanceUsers, keyOf, MEMORY_SECONDS, type User } from './users.js';
 import { capUsage, type IoUsage } from '../lib/disk/usage.js';
 import { NO_USAGE, type DiskWindow } from '../measure/window.js';
 import type { Control } from './control.js';
-import { inheritedBrake } from './heirs.js';
+import { brakeOf } from './heirs.js';
 import { modelLoad } from './pacing.js';
 
 /* From the windows of single disks to the scene that the law is applied to. */
@@ -30,9 +29,6 @@ const HELD_FRACTION = 0.85;
 
 const FEW_REQUESTS = 3;
 const MOST_JOURNAL_WRITES = 2;
-
-const brakeOf = ({ brakes, heirs }: Control, key: string): Brake | undefined =>
-  brakes.get(key) ?? inheritedBrake(heirs, key);
 
 function writesInFlight({ inFlight, queueDepth, usage, writeLatencyMs = 0 }: DiskWindow): number {
   return inFlight * Math.min(1, (usage.write.iops * writeLatencyMs) / 1000 / (queueDepth || 1));

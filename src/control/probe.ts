@@ -1,10 +1,11 @@
 import { NO_USAGE } from '../measure/window.js';
-import { loadOf, mixDistance, nearestCeiling, type Ceiling } from './ceilings.js';
+import { loadOf, mixDistance, nearestCeiling, type Ceiling, type Ceilings } from './ceilings.js';
 import { AGREEMENT, isDistrusted, restored, type Estimate } from './estimate.js';
 import { drain, TOP_HEAT, type Hold, type Probe } from './hold.js';
 import { BUSY_FRACTION, DEEP, NEVER_IDLE } from './queue.js';
-import { scaleUsage, totalIops } from './rates.js';
+import { scaleUsage, sum, totalIops } from './rates.js';
 import type { Scene } from './scene.js';
+import type { User } from './users.js';
 
 /*
  * A brake hides what the disk could do. So from time to time the hogs get more, until a queue shows. Burst credit lets
@@ -22,6 +23,7 @@ const MOST_CREDIT_SECONDS = 1.2;
 /** With this much more gain than load, something else holds the hogs back. */
 const IDLE_GAIN = 3;
 const WARMING = 0.04;
+const BURST_LOAD = 0.3;
 
 /** A physical disk cannot be resized, and one that is busy with one request after another has no speed to hide. */
 function mayBeFaster({ usual }: Hold, { resizable, usage, latencyMs }: Scene): boolean {
@@ -93,6 +95,13 @@ function showsQueue({ usual }: Hold, { gain }: Probe, { excessMs, unloadedMs, bu
   return isBusier && excessMs > 1.5 * usual.excessMs + unloadedMs;
 }
 
+/** A queue that victims make with a burst of their own says nothing of the ceiling that the hogs meet. */
+function isVictimsBurst({ victims }: Hold, { users }: Scene, ceilings: Ceilings): boolean {
+  const rise = ({ key, usage, mean }: User): number =>
+    victims.has(key) ? loadOf(usage, ceilings) - loadOf(mean, ceilings) : 0;
+  return sum(users, rise) > BURST_LOAD;
+}
+
 /** Only time in which the brakes are pressed counts, so a probe waits for a hog that rests. */
 export function advanceProbe(
   hold: Hold,
@@ -102,7 +111,7 @@ export function advanceProbe(
   isInForce: boolean,
 ): Hold {
   const { phase, probes } = hold;
-  if (phase.kind !== 'probe') return hold;
+  if (phase.kind !== 'probe' || isVictimsBurst(hold, scene, ceilings)) return hold;
   if (measured?.atMs === scene.nowMs) {
     const wasCredit = phase.isSteep && measured.sinceMs < scene.nowMs;
     const creditSeconds = Math.min(MOST_CREDIT_SECONDS, wasCredit ? 3 * phase.surplusSeconds : 0);

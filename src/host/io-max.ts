@@ -35,6 +35,10 @@ export function withGovernorMark(limit: IoUsage): IoUsage {
   return { read: marked(limit.read), write: marked(limit.write) };
 }
 
+/** Whether a marked line leaves some figure unlimited, as a lent cap does and a brake never. */
+export const isLoan = (value: string): boolean =>
+  Object.values(parseLimits(value)).some(({ iops }) => iops === MAX_MARKED.iops);
+
 export function hasGovernorMark(value: string): boolean {
   const { read, write } = parseLimits(value);
   return [read, write].every(({ iops, throughputBytes }) => throughputBytes % MARK_RANGE === markFor(iops));

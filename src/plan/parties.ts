@@ -65,6 +65,12 @@ export function lendableDevices(planning: Planning, uid: string, devices: readon
   return limits.flatMap(({ device, lendable }) => (lendable && devices.includes(device) ? [device] : []));
 }
 
+/** The pods whose caps on these devices are planned as lent. */
+export const borrowers = ({ plan }: Planning, devices: readonly string[]): string[] =>
+  plan.intents.flatMap((line) =>
+    line.action === 'want' && line.isLent && devices.includes(line.device) ? (line.podUid ?? []) : [],
+  );
+
 function isGovernable(observed: ObservedPod, { inventory, config }: Planning): boolean {
   const { uid, pod, outsideCgroup } = observed;
   if (!pod || outsideCgroup || podLease(inventory.leases, uid) || isEnding(observed, inventory.nowMs)) return false;

@@ -49,7 +49,7 @@ t.test('the config refuses a unit that may not be braked, and takes a group of d
   t.equal(diskEntry(config, { name: 'nvme1n1' }).group, 'ebs');
 });
 
-t.test('a lent cap moves with no save, and is plain again after a stop or a crash', async (t) => {
+t.test('a lent cap moves with no save, and outlasts a restart unless it was braked', async (t) => {
   const node = new ScratchNode(t);
   node.pass();
   const stamp = node.state.stamp('journal.json');
@@ -64,8 +64,17 @@ t.test('a lent cap moves with no save, and is plain again after a stop or a cras
   node.reconciler.setBrakes(new Map());
   t.equal(node.line('web', 'io.max', VDA), CAP);
 
-  for (const isApiUp of [true, false]) {
-    wish(node, 'web', { device: VDA, lentCap: usage(Infinity) });
+  wish(node, 'web', { device: VDA, lentCap: usage(Infinity) });
+  node.restart();
+  node.pass();
+  t.ok(readIops(node, 'web', VDA) > 1e6, 'the next agent goes on with a loan');
+  t.same(node.writes, []);
+
+  for (const [isApiUp, limit] of [
+    [true, usage(2000)],
+    [false, undefined],
+  ]) {
+    wish(node, 'web', { device: VDA, lentCap: usage(Infinity), limit });
     node.restart();
     if (!isApiUp) node.view.pods = undefined;
     node.pass();

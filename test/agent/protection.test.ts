@@ -2,6 +2,7 @@ import { existsSync } from 'node:fs';
 import { join } from 'node:path';
 import t from 'tap';
 import { hasGovernorMark } from '../../src/host/io-max.js';
+import { NO_CAP } from '../../src/plan/protection.js';
 import { ioqos } from '../support/cli.js';
 import { GovernedNode } from '../support/governed-node.js';
 import { VDA, VDB, VDB_MODEL } from '../support/node.js';
@@ -172,6 +173,20 @@ t.test('what was learned survives a restart, by disk identity', async (t) => {
   t.equal(sourceAfterRestart(), 'learned');
   node.put('/sys/block/vdb/serial', 'another-disk\n');
   t.equal(sourceAfterRestart(), 'estimate');
+});
+
+t.test('the next agent goes on with a loan, until the pod has been quiet for a while', async (t) => {
+  const node = governing(t, {}, (node) => (node.hogRuns = false));
+  const [uid, cap] = [node.pod('web').metadata.uid, node.line('web', 'io.max', VDA)];
+  node.reconciler.setBrakes(new Map([[uid, [{ device: VDA, lentCap: NO_CAP }]]]));
+  const loan = node.line('web', 'io.max', VDA);
+  t.not(loan, cap);
+  node.restart();
+  node.pass();
+  node.run(5);
+  t.equal(node.line('web', 'io.max', VDA), loan);
+  node.run(15);
+  t.equal(node.line('web', 'io.max', VDA), cap);
 });
 
 t.test('a capacity that 0.2.0 saved is only a guess, and a false one does no harm', async (t) => {

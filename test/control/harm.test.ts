@@ -82,6 +82,16 @@ t.test('a few slow writes beside a full queue of reads are no ceiling for io.cos
   t.ok(ticks.some(({ braked }) => braked.length > 0));
 });
 
+t.test("a victim's own flushes do not end the probes of a database's brake", async (t) => {
+  const world = drawWorld(90_210, 195);
+  between(t, 'work', govern(world).diskSeconds / runWorld(world).diskSeconds, 0.6);
+});
+
+t.test('a restart of the agent does not put a pod back under the cap that it was lent', async (t) => {
+  const world = worldOf([HOG], { disk: bucket(3000, 125), isRoot: true, restartSeconds: 20 });
+  between(t, 'the disk in use', partOf(govern(world), ['hog'], 20, 24), 0.97);
+});
+
 t.test('io.cost is off while the disk is very slow', async (t) => {
   const run = govern(worldOf([READER, HOG], { disk: scenes.PLAIN_QUEUE, ...speeds([20, 0.05], [26, 1]) }));
   t.same([run.at(19).isPaced, run.at(25).isPaced], [true, false]);

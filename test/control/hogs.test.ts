@@ -46,6 +46,10 @@ t.test('a pod that commits and flushes is braked for a reader that makes only ei
   );
 });
 
+t.test('a brake that a new pod has taken over is not written again, which would release a burst', async (t) => {
+  between(t, 'p99', timesAlone(drawWorld(90_210, 108), 'light-1'), 0, 2);
+});
+
 t.test('a drain waits for a first brake that is slow to reach the kernel', async (t) => {
   const run = govern(scenes.SCENES['eight-hogs'], { firstBrakeMs: 900 });
   const brakedSeconds = run.ticks.find(({ braked }) => braked.length > 0).seconds;

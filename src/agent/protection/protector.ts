@@ -10,7 +10,7 @@ import { readSplitBytes } from '../../host/request-size.js';
 import type { IoUsage } from '../../lib/disk/usage.js';
 import { takeSample, type MonotonicClock } from '../../measure/sample.js';
 import type { Brakes, GovernedLimit } from '../../plan/context.js';
-import { isParty, lendableDevices, type Planning } from '../../plan/parties.js';
+import { borrowers, isParty, lendableDevices, type Planning } from '../../plan/parties.js';
 import { nextLesson, NO_CAP, protectionMode, type Lesson, type Lessons } from '../../plan/protection.js';
 import type { StateFolder } from '../../state/folder.js';
 import { LearnedStore } from './learned-store.js';
@@ -72,10 +72,13 @@ export class Protector {
         kept ?? new WatchedDisk(planning, disk, device, readSplitBytes(this.options.host, device.name)),
       );
     }
+    const added = [...next].filter(([number, disk]) => this.disks.get(number) !== disk);
     this.disks = next;
     const facts = new Map([...next].map(([number, { planned }]) => [number, planned.facts]));
     const learned = (number: string): Learned => this.store.get(devices.get(number)?.id ?? '');
     governor.follow(facts, learned, (number, id) => next.get(number)?.party(id), this.options.clock());
+    for (const [number, { planned }] of added)
+      governor.resumeLoans(number, borrowers(planned.planning, planned.stack), this.options.clock());
     // One more report has the last seconds of a pod that is gone.
     governor.keepLedgers((id) => [planning, earlier].some((each) => each && isParty(each, id)));
     for (const number of this.currentLessons.keys()) if (!next.has(number)) this.currentLessons.delete(number);
@@ -222,7 +225,7 @@ export class Protector {
     return this.store.findings(this.options.clock());
   }
 
-  /** Ends every hold and every loan, and keeps what was learned. */
+  /** See `Governor.release`. */
   release(): void {
     this.governor.release();
     this.updateLessons(this.disks.keys());
