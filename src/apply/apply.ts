@@ -105,7 +105,11 @@ export class Applier {
     // The next agent finds a pod's brake by its mark, but needs the journal for a unit's line or a device's.
     const needsRecord = intents.some((intent) => intent.podUid === undefined && !this.journal.get(intent));
     const save = (): boolean => needsRecord && this.journal.save();
-    return this.carryOut({ changes: [], findings: [], revised: new Map() }, inventory, intents, save);
+    const progress: Progress = { changes: [], findings: [], revised: new Map() };
+    // A brake need not wait for the pass that takes in the other results.
+    const isNamed = (write: Write): boolean => intents.some((intent) => lineKey(intent) === lineKey(write));
+    for (const result of this.writer.takeFinished(isNamed)) this.finish(progress, result);
+    return this.carryOut(progress, inventory, intents, save);
   }
 
   /** What `apply` would find. It changes nothing. */
@@ -156,10 +160,11 @@ export class Applier {
     );
   }
 
-  /** Whether a line must be left for a later pass: its disk's queue may be frozen, or its write was just refused. */
+  /** Whether a line must be left for a later pass: it is being written, its disk's queue may be frozen, or its write was just refused. */
   private mustWait(progress: Progress, { intent, decision, entry, outcome }: Comparison): boolean {
     const needsWrite = decision === 'write' || decision === 'restore';
-    if (!needsWrite && !isCostFile(intent)) return false;
+    const isUnsettled = this.writer.isUnsettled(intent);
+    if (!needsWrite && !isCostFile(intent)) return isUnsettled;
     const revise = (refusal: Refusal | undefined): unknown =>
       outcome && refusal && progress.revised.set(intent, { ...outcome, ...refusal });
 
@@ -173,6 +178,7 @@ export class Applier {
       }
       return true;
     }
+    if (isUnsettled) return true;
     const refused = needsWrite ? this.refused.get(lineKey(intent)) : undefined;
     if (!refused || refused.value !== (decision === 'write' ? intent.value : entry?.before)) return false;
     revise(refused.refusal);

@@ -1,7 +1,7 @@
 import { codeOf } from '../base/errors.js';
 import { controlPath, spellings } from '../host/control-files.js';
 import type { Host } from '../host/fs.js';
-import type { LineAddress } from '../state/journal.js';
+import { lineKey, type LineAddress } from '../state/journal.js';
 
 export interface LineWrite extends LineAddress {
   to: string;
@@ -21,6 +21,8 @@ export interface WriteResult<Write> {
 export class KernelWriter<Write extends LineWrite> {
   private readonly running = new Map<string, { sinceMs: number; done: Promise<void> }>();
   private finished: WriteResult<Write>[] = [];
+  /** By `lineKey`, from the start of a write until its result is taken. */
+  private readonly unsettled = new Set<string>();
 
   constructor(
     private readonly host: Host,
@@ -44,6 +46,7 @@ export class KernelWriter<Write extends LineWrite> {
 
   /** Starts one disk's writes, in order. The disk must have none running. */
   start(device: string, writes: readonly Write[], nowMs: number): void {
+    for (const write of writes) this.unsettled.add(lineKey(write));
     const done = this.writeInTurn(writes).then((results) => {
       this.running.delete(device);
       this.finished.push(...results);
@@ -57,6 +60,11 @@ export class KernelWriter<Write extends LineWrite> {
     return this.running.get(device)?.sinceMs;
   }
 
+  /** What such a line holds now says nothing of what it will hold. */
+  isUnsettled(line: LineAddress): boolean {
+    return this.unsettled.size > 0 && this.unsettled.has(lineKey(line));
+  }
+
   /** Whether any write is running, or has a result that is still to be taken. */
   get isBusy(): boolean {
     return this.running.size > 0 || this.finished.length > 0;
@@ -67,17 +75,25 @@ export class KernelWriter<Write extends LineWrite> {
     await Promise.all([...this.running.values()].map(({ done }) => done));
   }
 
-  takeFinished(): WriteResult<Write>[] {
-    const { finished } = this;
-    this.finished = [];
-    return finished;
+  takeFinished(isWanted: (write: Write) => boolean = () => true): WriteResult<Write>[] {
+    const taken = this.finished.filter(({ write }) => isWanted(write));
+    this.finished = this.finished.filter(({ write }) => !isWanted(write));
+    for (const { write } of taken) this.unsettled.delete(lineKey(write));
+    return taken;
   }
 
   private async writeInTurn(writes: readonly Write[]): Promise<WriteResult<Write>[]> {
     const results: WriteResult<Write>[] = [];
+    let isThrottled = false;
     for (const write of writes) {
+      // On a busy node each trip to another thread can take most of a second, and hogs would be braked one by one.
+      if (isThrottled && write.file === 'io.max') {
+        results.push(this.writeNow(write));
+        continue;
+      }
       try {
         await this.host.writeInBackground(controlPath(write), `${write.device} ${write.to}`);
+        isThrottled ||= write.file === 'io.max';
         results.push({ write, error: undefined });
       } catch (error) {
         results.push({ write, error });

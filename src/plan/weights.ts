@@ -32,6 +32,7 @@ interface Member extends Contender {
   user: DiskUser | undefined;
   /** Its weight in force, when that may be for an object that is not known now. */
   heldWeight: number | undefined;
+  isFavoured: boolean;
 }
 
 export interface DiskWeights {
@@ -71,12 +72,12 @@ function membersOf(
     const factor = isFavoured ? FAVOURED_WEIGHT_FACTOR : 1;
     const weight = isPaused ? BASE_WEIGHT : (heldWeight ?? factor * (ownWeight ?? BASE_WEIGHT));
     const reservedFraction = isPaused || heldWeight !== undefined ? 0 : (user?.share.reservedFraction ?? 0);
-    members.push({ observed, user, heldWeight, busy, qosClass, weight, reservedFraction });
+    members.push({ observed, user, heldWeight, isFavoured, busy, qosClass, weight, reservedFraction });
   }
   return members;
 }
 
-function podReason(user: DiskUser | undefined, written: number, disk: PlannedDisk): string {
+function podReason({ user, isFavoured }: Member, written: number, disk: PlannedDisk): string {
   if (user?.background) return `weight ${BACKGROUND_WEIGHT}: it does background work on ${disk.name}`;
   const share = user?.share;
   const weight = share?.weight ?? BASE_WEIGHT;
@@ -84,6 +85,7 @@ function podReason(user: DiskUser | undefined, written: number, disk: PlannedDis
     weight === BASE_WEIGHT
       ? `weight ${weight}: it asks for no share of ${disk.name}`
       : `weight ${weight} for what it asks of ${disk.name}`;
+  if (isFavoured) return `${base}, raised so that it does not wait for the hogs while the disk is paced`;
   const reservedPercent = Math.round((share?.reservedFraction ?? 0) * 100);
   if (written > weight) return `${base}, raised so that it gets its ${reservedPercent}% beside the busy pods`;
   return written < weight ? `${base}, scaled with its siblings into the kernel's range` : base;
@@ -122,7 +124,7 @@ function podIntents(context: PlanContext, target: WeightTarget, member: Member, 
   const isKnown = observed.pod !== undefined && isWhollyKnown(observed);
   const needsLine = user ? user.declared || !obstacle : isKnown && weight !== BASE_WEIGHT && !obstacle;
   if (!needsLine) return [];
-  const reason = podReason(user, weight, disk);
+  const reason = podReason(member, weight, disk);
   return [wantWeight(context, target, { kind: 'weight', cgroup, reason, podUid, podName }, weight)];
 }
 
