@@ -36,6 +36,7 @@ import {
   admit,
   advanceDrain,
   drain,
+  LARGE_SHARE,
   prune,
   restart,
   rolesIn,
@@ -57,6 +58,8 @@ export interface Pacing {
   mix: IoUsage;
   /** What the victims did before it. */
   victimIops: ReadonlyMap<string, number>;
+  /** The keys of those that have taken a large part of the disk. Without a queue, nothing else shows a new hog. */
+  heavy: ReadonlySet<string>;
   sinceMs: number;
   /** The model was in force when the window began. */
   wasInForce: boolean;
@@ -204,12 +207,16 @@ function pace(control: Control, hold: Hold, scene: Scene, budget: Budget, planne
   const mix = isTelling ? smoothUsage(earlier, planned, scene.seconds, MIX_SECONDS) : earlier;
   const heat = hold.phase.kind === 'drain' && !users.some(scene.isRefused) ? hold.heat : budget.heat;
   const model = fitModel(scaleUsage(mix, heat / loadOf(mix, budget.ceilings)), budget.ceilings, pacing?.model);
+  const heavy = users.filter(
+    ({ key, mean }) => pacing?.heavy.has(key) || loadOf(mean, estimate.ceilings) > LARGE_SHARE,
+  );
   return {
     ...control,
     pacing: {
       victimIops: pacing?.victimIops ?? new Map(victims.map((user) => [user.key, iopsOf(user)])),
       sinceMs: nowMs,
       ...pacing,
+      heavy: new Set(heavy.map(({ key }) => key)),
       model,
       mix,
       wasInForce: scene.isPacingInForce && model === pacing?.model,

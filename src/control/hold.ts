@@ -61,7 +61,7 @@ export interface Hold {
 export const TOP_HEAT = 0.95;
 /** The least of the disk that stays in use while hogs press: as a rule, beside writeback, and for a latency goal. */
 const LEAST_USE = { usual: 0.91, writeback: 0.72, goal: 0.5 };
-const LARGE_SHARE = 0.3;
+export const LARGE_SHARE = 0.3;
 const COOLING_PER_SECOND = 0.06;
 /** Victims that have just been freed fill the disk by themselves for a while. */
 const CATCHING_UP_SECONDS = 2;

@@ -68,11 +68,10 @@ export function heirOrders(device: string, { heirs }: Control): [string, BrakeOr
   });
 }
 
+/** A light party that comes later meets no queue and so is no victim, but it would wait its turn among the hogs. */
 export function pacingOrder({ hold, pacing }: Control, { users }: Scene): PacingOrder | undefined {
-  return (
-    pacing && {
-      model: pacing.model,
-      favoured: users.filter(({ key }) => hold?.victims.has(key)).map(({ party }) => party.id),
-    }
-  );
+  if (!hold || !pacing) return undefined;
+  const isLight = ({ key, party }: User): boolean => !hold.hogs.has(key) && !pacing.heavy.has(key) && !party.background;
+  const favoured = users.filter((user) => hold.victims.has(user.key) || isLight(user));
+  return { model: pacing.model, favoured: favoured.map(({ party }) => party.id) };
 }
