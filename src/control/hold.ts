@@ -37,7 +37,7 @@ export interface Probe {
 
 export type Phase =
   /** The hogs get little, so that the queue goes and the disk regains its burst credit. */
-  { kind: 'drain'; untilMs: number } | { kind: 'steady' } | ({ kind: 'probe' } & Probe);
+  { kind: 'drain'; untilMs: number } | { kind: 'steady'; drainedMs?: number } | ({ kind: 'probe' } & Probe);
 
 export interface Hold {
   /** Both by the user's key. */
@@ -86,7 +86,7 @@ export function advanceDrain(hold: Hold, { untilMs }: { untilMs: number }, scene
   if (scene.isBrakePending) return { ...hold, phase: drain(scene) };
   const isQueued = scene.isBackedUp || (scene.stands && loadOf(scene.usage, ceilings) > 0.8);
   if (scene.nowMs + 50 < untilMs + (isQueued ? LONGER_DRAIN_MS : 0)) return hold;
-  return { ...hold, phase: { kind: 'steady' } };
+  return { ...hold, phase: { kind: 'steady', drainedMs: scene.nowMs } };
 }
 
 export const rolesIn = (hold: Hold | undefined, nowMs: number): Roles => ({

@@ -5,6 +5,8 @@ import { KIB } from '../../bench/scorecard/devices.js';
 import { runWorld } from '../../bench/scorecard/run.js';
 import * as scenes from '../../bench/scorecard/scenes.js';
 import { drawWorld } from '../../bench/scorecard/world.js';
+import { advanceControl } from '../../src/control/control.js';
+import { NO_USAGE } from '../../src/measure/window.js';
 import { between, govern, partOf } from '../support/simulation.js';
 
 const { worldOf, withoutIoCost, heavy, light, speeds, bucket, EIGHT_HOGS, HOG, READER, LOGGER } = scenes;
@@ -158,4 +160,20 @@ t.test('on a paced disk, a light party that comes later does not wait its turn, 
   between(t, 'its requests in a second', Math.min(...counts.slice(27, 45)), 70);
   const run = joinedBy(heavy('late', [scenes.reads(32)], { startSeconds: 25 }));
   between(t, 'the new hog to an old one', partOf(run, ['late'], 30, 45) / partOf(run, ['hog-0'], 30, 45), 0.5, 1.5);
+});
+
+t.test('hogs that are silent just after a drain have not left their shares to the others', async (t) => {
+  let drained;
+  function onTick(governor, { device, nowMs }) {
+    const { control, scene } = governor.groupOf(device);
+    if (nowMs > 20_000 && control.hold?.phase.drainedMs === nowMs) drained ??= { control, scene };
+  }
+  runWorld(scenes.SCENES['eight-hogs'], ioqos({ onTick }));
+  const { control, scene } = drained;
+  const isSilent = ({ party }) => /^hog-[2-7]$/.test(party.id);
+  const users = scene.users.map((user) => (isSilent(user) ? { ...user, usage: NO_USAGE } : user));
+  const isHeld = (user) => user.party.id !== 'reader' && !isSilent(user);
+  const { brakes } = advanceControl(control, { ...scene, nowMs: scene.nowMs + 200, users, isHeld });
+  const total = [...brakes.values()].reduce((sum, { limit }) => sum + limit.read.iops, 0);
+  between(t, 'the IOPS of all brakes', total, 500, 650);
 });
