@@ -102,7 +102,7 @@ export class Reconciler {
     const { inventory, damage } = this.inventoryReader.read(inputs.view, config, inputs.nowMs);
     this.estimator.sampleAll(inventory, this.last);
     if (!this.last) {
-      this.brakes = adoptStaleBrakes(this.options.host, inventory, this.journal);
+      this.brakes = new Map([...adoptStaleBrakes(this.options.host, inventory, this.journal), ...this.brakes]);
       adoptStaleBounds(this.options.host, inventory, this.journal);
     }
     const pass = this.plan(inventory, config);
