@@ -34,8 +34,10 @@ const NEARLY = 0.1;
 const RISING = 0.85;
 const FEW = 3;
 const TOGETHER_MS = 250;
-/** The kernel charges what a hog did before a deep cut to its next slices, so it can stay silent for this long after one. */
-const DEBT_MS = 350;
+/** A hog that met its brake this recently may still want more. */
+const LATELY_MS = 1000;
+/** On a real kernel, hogs can stay silent for this long after a drain has ended. */
+const SILENT_MS = 350;
 const FEW_WRITES = 10;
 /** For a second at a time, the pieces of writeback are this much larger than their mean. */
 const LARGER_PIECES = 1.25;
@@ -55,14 +57,14 @@ export function shareOut(hold: Hold, scene: Scene, budget: Budget): { shares: Ma
   const { users, nowMs } = scene;
   const isFull = scene.stands && scene.busyFraction >= NEVER_IDLE;
   const heldMs = ({ key }: User): number => hold.hogs.get(key)?.lastHeldMs ?? -Infinity;
-  const mayBeInDebt = hold.phase.kind === 'steady' && nowMs - (hold.phase.drainedMs ?? -Infinity) < DEBT_MS;
+  const hasJustDrained = hold.phase.kind === 'steady' && nowMs - (hold.phase.drainedMs ?? -Infinity) < SILENT_MS;
   // A hog that is short of its brake for one window, or stuck in the disk's queue, still wants more.
   const isPressing = (user: User): boolean => {
     const sinceMs = nowMs - heldMs(user);
     return (
       sinceMs === 0 ||
-      (mayBeInDebt && sinceMs <= 1000) ||
-      ((sinceMs <= 1000 || scene.stands) && loadOf(user.usage, ceilings) > loadOf(user.mean, ceilings) / 4)
+      (hasJustDrained && sinceMs <= LATELY_MS) ||
+      ((sinceMs <= LATELY_MS || scene.stands) && loadOf(user.usage, ceilings) > loadOf(user.mean, ceilings) / 4)
     );
   };
   function claimOf(user: User, presses: boolean): Claim {
