@@ -186,8 +186,13 @@ function syncs(context: Context, restSeconds: number) {
   const { node, cgroup, record, isOver } = context;
   if (isOver()) return;
   const startMs = node.clock.nowMs;
+  let isWaiting = true;
+  // There are only a few, so one that never ends must count, or the run in which it is stuck would look the best.
+  const leftMs = 1000 * node.world.seconds - startMs - 1;
+  node.clock.after(leftMs, () => isWaiting && record.latency(node.clock.nowMs - startMs));
   cgroup.drive.cache.sync(() =>
     cgroup.submit(true, 4 * KIB, () => {
+      isWaiting = false;
       record.io(true, 4 * KIB);
       record.latency(node.clock.nowMs - startMs);
       node.clock.after(1000 * restSeconds, () => syncs(context, restSeconds));
