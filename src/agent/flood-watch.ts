@@ -33,6 +33,8 @@ interface FloodedDevice extends Flood {
   writers: Writer[];
   /** Fixed at each sample, since the node's threshold moves all the time. */
   ratioLines: DirtyBound['lines'];
+  /** The kernel holds its writers to our bound. */
+  isBounded: boolean;
 }
 
 const backlogBytes = ({ dirtyBytes, writebackBytes }: WriterSample): number => dirtyBytes + writebackBytes;
@@ -65,6 +67,10 @@ export class FloodWatch {
 
   get floodedDevices(): string[] {
     return [...this.floods.keys()];
+  }
+
+  get boundedDevices(): string[] {
+    return [...this.floods].flatMap(([device, { isBounded }]) => (isBounded ? [device] : []));
   }
 
   forget(): void {
@@ -102,7 +108,9 @@ export class FloodWatch {
         limit: total(writers, ({ writeLimits }) => lowestLimitOn(inventory, device, writeLimits)),
       };
       const flood = writers.length > 0 ? nextFlood(this.floods.get(device), backlog) : undefined;
-      if (flood) floods.set(device, { ...flood, writers, ratioLines: this.ratioLines(device, flood, writers) });
+      if (!flood) continue;
+      const isBounded = this.isStrict(device) && !this.isForeign(device);
+      floods.set(device, { ...flood, writers, ratioLines: this.ratioLines(device, flood, writers), isBounded });
     }
     this.floods = floods;
     return true;

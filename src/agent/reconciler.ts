@@ -201,8 +201,8 @@ export class Reconciler {
     return this.applyDirtyBounds(last);
   }
 
-  get floodedDevices(): string[] {
-    return this.floods.floodedDevices;
+  get boundedDevices(): string[] {
+    return this.floods.boundedDevices;
   }
 
   /** A bound is right only while an agent watches the flood. */

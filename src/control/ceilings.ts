@@ -68,11 +68,11 @@ const workOf = ({ iops, throughputBytes }: IoRate): number => Math.max(iops, thr
 
 /** Takes in that the disk delivered no more than this, while a queue stood at one of its ceilings. */
 export function measureCeiling(ceilings: Ceilings, delivered: IoUsage, lane: Lane, measure: Measure): Ceilings {
-  // A direction that gets only crumbs is starved by the other, and has not met a ceiling.
-  if (workOf(rateIn(delivered, lane)) < workOf(rateIn(delivered, 'both')) / 10) return ceilings;
   // The other direction had no queue, so it may have lived on burst credit.
   const other = lane === 'both' ? {} : lane === 'read' ? { write: ceilings.write } : { read: ceilings.read };
   const raised = { ...raiseCeilings(ceilings, delivered), ...other };
+  // A direction that gets only crumbs is starved by the other, and has not met a ceiling.
+  if (workOf(rateIn(delivered, lane)) < workOf(rateIn(delivered, 'both')) / 10) return raised;
   return { ...raised, [lane]: { ...raised[lane], [measure]: Math.max(1, rateIn(delivered, lane)[measure]) } };
 }
 

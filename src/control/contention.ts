@@ -32,6 +32,7 @@ const LASTING_LOSS = 0.15;
 const FILLING_DEPTH = 2.5;
 /** A disk that does fewer small requests a second is stalled, and no party fills it. */
 const LEAST_IOPS = 30;
+const BOUNDED_SECONDS = 0.5;
 export const NOBODY: Verdict = { victims: [], hogs: [] };
 
 export const isGoalReachable = (goalMs: number, unloadedMs: number): boolean => goalMs >= 1.1 * unloadedMs;
@@ -55,6 +56,8 @@ const hasLargeRequests = ({ inQueue }: User): boolean =>
 
 /** One large request at a time is enough to keep others waiting. */
 const isLarge = (user: User): boolean => user.depth >= 0.25 && hasLargeRequests(user);
+
+export const canFillQueue = (user: User): boolean => user.depth >= FILLING_DEPTH || isLarge(user);
 
 /** A brake makes its hog wait for slices. Where the queue is shorter than those, a line now and then must lose more. */
 function isWorthABrake(user: User, scene: Scene): boolean {
@@ -83,7 +86,7 @@ export function judgeQueue(scene: Scene, ceilings: Ceilings, roles: Roles): Verd
 
   // Large requests that take most of the disk keep others waiting, even if they never wait themselves.
   const takesMost = (user: User): boolean => hasLargeRequests(user) && load(user) > filled / 2;
-  const filling = users.filter((user) => user.depth >= FILLING_DEPTH || isLarge(user) || takesMost(user));
+  const filling = users.filter((user) => canFillQueue(user) || takesMost(user));
   const isLongQueue = (sum(filling, load) / filled) * scene.excessMs >= DEEP * scene.unloadedMs;
   const fillsQueue = (user: User): boolean => isLongQueue && filling.includes(user);
   function isWronged(user: User): boolean {
@@ -126,6 +129,9 @@ export function judgeQueue(scene: Scene, ceilings: Ceilings, roles: Roles): Verd
 
 /** How long the disk will need for a party's dirty pages. */
 export const flushSeconds = ({ dirtyBytes }: User, { both }: Ceilings): number => dirtyBytes / both.throughputBytes;
+
+/** It has more dirty pages than a bound leaves it. */
+export const hasBacklog = (user: User, ceilings: Ceilings): boolean => flushSeconds(user, ceilings) >= BOUNDED_SECONDS;
 
 /** A flush is over before a queue can be judged. So dirty pages make a hog, if their flush would make a victim. */
 export function judgeDirtyPages(scene: Scene, ceilings: Ceilings): Verdict {

@@ -9,6 +9,7 @@
  *  2. A standing queue measures the disk, since the disk then delivers all that it can (estimate.ts).
  *  3. One budget, 95% of that, is divided among those who press on it. Light parties keep all that they use, and each
  *     hog's share becomes its io.max (shares.ts, brakes.ts, stagger.ts). A short drain takes the queue away.
+ *     Work that is lost on the way is made up, so that the disk keeps its least use (hold.ts).
  *  4. A brake must pay. Victims that still wait cool the disk, and then io.cost paces it (pacing.ts). If nobody gains
  *     for three seconds, the governor lets go (hold.ts).
  *  5. A pressed brake rises until a queue shows. The younger the estimate, the sooner that is tried (probe.ts).
@@ -37,6 +38,7 @@ import {
   advanceDrain,
   drain,
   LARGE_SHARE,
+  makeUpUse,
   prune,
   restart,
   rolesIn,
@@ -134,10 +136,11 @@ function advancePhase(control: Control, before: Control, scene: Scene): Control 
   const { estimate, pacing } = control;
   const { nowMs } = scene;
   const isPacingFull = pacing !== undefined && modelLoad(scene.usage, pacing.model) >= 0.85;
-  const hold =
+  const kept =
     control.hold && prune(control.hold, scene, budgetOf(control.hold, estimate, scene).ceilings, isPacingFull);
-  if (!hold || !scene.enforced) return { ...control, hold };
-  const isPressed = isPacingFull || scene.users.some((user) => hold.hogs.has(user.key) && scene.isHeld(user));
+  if (!kept || !scene.enforced) return { ...control, hold: kept };
+  const isPressed = isPacingFull || scene.users.some((user) => kept.hogs.has(user.key) && scene.isHeld(user));
+  const hold = isPressed ? makeUpUse(kept, scene, estimate.ceilings) : kept;
 
   if (hold.phase.kind === 'probe') {
     const isInForce = !pacing || (scene.isPacingInForce && pacing.wasInForce);
@@ -152,7 +155,7 @@ function advancePhase(control: Control, before: Control, scene: Scene): Control 
   // What the brakes leave free takes seconds to work off a queue, so one that has come back is drained too.
   const isFull = estimate.measured?.atMs === nowMs && loadOf(estimate.sustained, estimate.ceilings) > BUSY_FRACTION;
   if (isFull && scene.isBackedUp && hold.hasDrained && isPressed)
-    return { ...control, hold: { ...hold, hasDrained: false, phase: drain(scene) } };
+    return { ...control, hold: { ...hold, makeUp: 0, hasDrained: false, phase: drain(scene) } };
 
   const calmed = isBehind(estimate, nowMs) ? { ...hold, delayedSeconds: Math.min(0, hold.delayedSeconds) } : hold;
   const weighed = weigh(calmed, scene, estimate, isPressed);
@@ -169,11 +172,12 @@ function advancePhase(control: Control, before: Control, scene: Scene): Control 
   return { ...control, hold: isPressed ? startProbe(weighed, estimate, scene) : weighed };
 }
 
-function budgetOf({ phase, heat }: Hold, { ceilings, mean }: Estimate, scene: Scene): Budget {
-  const steady = { ceilings, mean, heat, isProbing: false };
+function budgetOf({ phase, heat, makeUp }: Hold, { ceilings, mean }: Estimate, scene: Scene): Budget {
+  const steady = { ceilings, mean, heat: heat + makeUp, isProbing: false };
   if (!scene.enforced || phase.kind === 'steady') return steady;
   if (phase.kind === 'drain') return { ...steady, heat: DRAIN_HEAT };
-  return { ceilings: stretchCeilings(ceilings, phase.spared, phase.gain), mean, heat: TOP_HEAT, isProbing: true };
+  const stretched = stretchCeilings(ceilings, phase.spared, phase.gain);
+  return { ceilings: stretched, mean, heat: TOP_HEAT + makeUp, isProbing: true };
 }
 
 /** io.cost is for victims that brakes have not helped enough, and for hogs that a brake would hurt or cannot hold. */

@@ -305,10 +305,11 @@ export const isDeepSpell = (estimate: Estimate, nowMs: number): boolean =>
   isSlowSpell(estimate, nowMs) && fallenFraction(estimate) > 0.5;
 
 /** A disk that cannot do its usual work keeps everybody waiting, and they all catch up afterwards. None is a hog for that. */
-export function noteBacklog(estimate: Estimate, { nowMs, stands, usage, isBackedUp }: Scene): Estimate {
+export function noteBacklog(estimate: Estimate, { nowMs, stands, queued, usage, isBackedUp }: Scene): Estimate {
   const { usual, mean, ceilings } = estimate;
   const delivered = Math.max(isBackedUp ? 0 : loadOf(mean, ceilings), loadOf(usage, ceilings));
-  const cannotKeepUp = stands && (loadOf(usual, ceilings) >= delivered / AGREEMENT || isSlowSpell(estimate, nowMs));
+  const isUsualWork = loadOf(usual, ceilings) >= delivered / AGREEMENT;
+  const cannotKeepUp = (queued.length > 0 && isUsualWork) || (stands && isSlowSpell(estimate, nowMs));
   const behindSinceMs = isBehind(estimate, nowMs) ? estimate.behindSinceMs : nowMs;
   return cannotKeepUp ? { ...estimate, behindMs: nowMs, behindSinceMs } : estimate;
 }
@@ -319,11 +320,13 @@ export const isBehind = ({ behindMs }: Estimate, nowMs: number): boolean => nowM
 export const hasOutlastedSpell = ({ behindSinceMs }: Estimate, nowMs: number): boolean =>
   nowMs - behindSinceMs >= SLOW_SPELL_MS;
 
-/** Puts back ceilings that are far below what the disk did in the last minutes. It is tried twice, and then rests. */
+/** Puts back ceilings that are far below what the disk did lately, or was measured at. It is tried twice, and then rests. */
 export function restored(estimate: Estimate, nowMs: number): Estimate | undefined {
   const { ceilings, fallenFrom, best, bestTotal, restoredMs } = estimate;
   const done = { ...best, both: bestTotal };
-  const isFar = LANES.some((lane) => ioFraction(done[lane], ceilings[lane]) > FAR_FALL);
+  const isFar =
+    LANES.some((lane) => ioFraction(done[lane], ceilings[lane]) > FAR_FALL) ||
+    ioFraction(fallenFrom?.both ?? NO_IO, ceilings.both) > FAR_FALL;
   const [lastMs, earlierMs] = restoredMs;
   if (!isFar || nowMs - lastMs < RESTORE_GAP_MS || nowMs - earlierMs < RESTORE_REST_MS) return undefined;
   return {

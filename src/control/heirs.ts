@@ -7,7 +7,8 @@ import { keyOf } from './users.js';
 
 /*
  * Jobs come one after another, each in a new pod, and each would fill the queue before it could be judged. So a pod
- * that starts during a hold takes over the brake of a hog that has stopped. It is a hog only if it meets that brake.
+ * that starts during a hold takes over the brake of a hog that has stopped. It is a hog only if it meets that brake,
+ * and stays one only if it is seen to fill a queue.
  */
 
 interface Heir {
@@ -29,6 +30,8 @@ export const NO_HEIRS: Heirs = { pods: new Map(), brake: undefined };
 
 /** A pod has this long to start, and then this long to show what it is. */
 const [START_MS, TRIAL_MS] = [60_000, 5000];
+/** A probe comes within this time, and shows how many requests it keeps in flight. */
+const PROOF_SECONDS = 11;
 
 export type PartyOn = (device: string, id: string) => Party | undefined;
 
@@ -58,7 +61,10 @@ export const brakeOf = (
 
 export function admitHeirs(hold: Hold, { pods }: Heirs, { users, isHeld, nowMs }: Scene): Hold {
   const held = users.filter((user) => pods.has(user.key) && isHeld(user));
-  const added = held.map(({ key, usage }): [string, Hog] => [key, { lastHeldMs: nowMs, free: usage }]);
+  const added = held.map(({ key, usage }): [string, Hog] => [
+    key,
+    { lastHeldMs: nowMs, free: usage, proofSeconds: PROOF_SECONDS },
+  ]);
   return added.length > 0 ? { ...hold, hogs: new Map([...added, ...hold.hogs]) } : hold;
 }
 
@@ -71,8 +77,7 @@ export function advanceHeirs(before: Heirs, hold: Hold, brakes: ReadonlyMap<stri
     const isJudged = hold.hogs.has(key) || hold.victims.has(key);
     return nowMs < untilMs && !isJudged ? [[key, { ...pod, untilMs }] as const] : [];
   });
-  return {
-    pods: new Map(pods),
-    brake: stopped && hold.phase.kind === 'steady' ? brakes.get(stopped.key) : before.brake,
-  };
+  const brake = stopped && hold.phase.kind === 'steady' ? brakes.get(stopped.key) : before.brake;
+  // io.cost keeps a new pod out of the queue by itself.
+  return { pods: new Map(pods), brake: scene.isPacingInForce ? undefined : brake };
 }

@@ -1,6 +1,6 @@
 import type { IoUsage } from '../lib/disk/usage.js';
 import { loadOf, type Ceiling, type Ceilings } from './ceilings.js';
-import { flushSeconds, missesGoal, type Roles, type Verdict } from './contention.js';
+import { canFillQueue, flushSeconds, missesGoal, type Roles, type Verdict } from './contention.js';
 import type { Estimate } from './estimate.js';
 import { VICTIM_LOSS } from './model.js';
 import { smooth, totalIops } from './rates.js';
@@ -13,6 +13,8 @@ export interface Hog {
   lastHeldMs: number;
   /** What it had before its brake. */
   free: IoUsage;
+  /** One that has only met a brake that it inherited is freed after this much more time behind it. */
+  proofSeconds: number;
 }
 
 /** What a victim got with no brakes. */
@@ -45,12 +47,15 @@ export interface Hold {
   victims: ReadonlyMap<string, Victim>;
   /** The part of the disk that is handed out. */
   heat: number;
+  /** The part that was used while hogs pressed, and what is handed out on top because that was too little. */
+  used: number;
+  makeUp: number;
   phase: Phase;
   lastNeededMs: number;
   /** `tried` is the kind of IO that the last one was made with, at the ceiling of that time. */
   probes: { count: number; lastMs: number; creditSeconds: number; tried?: IoUsage };
   /** How the disk looks while steady brakes are pressed. */
-  usual: { excessMs: number; busyFraction: number };
+  usual: { excessMs: number; busyFraction: number; load: number };
   /** How long victims have gone on losing time, and how long none of them has gained. */
   delayedSeconds: number;
   unpaidSeconds: number;
@@ -63,6 +68,7 @@ export const TOP_HEAT = 0.95;
 const LEAST_USE = { usual: 0.91, writeback: 0.72, goal: 0.5 };
 export const LARGE_SHARE = 0.3;
 const COOLING_PER_SECOND = 0.06;
+const MAKE_UP = { belowUse: 0.88, memorySeconds: 3, perSecond: 0.5, most: 0.4 };
 /** Victims that have just been freed fill the disk by themselves for a while. */
 const CATCHING_UP_SECONDS = 2;
 const FLUSHING_MS = 300;
@@ -71,9 +77,9 @@ const OFFENDER_MS = 60_000;
 /** Until a probe shows more, a disk is taken to save up a little over a tenth of a second of work. */
 const FIRST_CREDIT_SECONDS = 0.15;
 export const UNPAID_SECONDS = 3;
-const NO_DEBTS = { delayedSeconds: -CATCHING_UP_SECONDS, unpaidSeconds: 0, hasDrained: false };
+const NO_DEBTS = { delayedSeconds: -CATCHING_UP_SECONDS, unpaidSeconds: 0, makeUp: 0, hasDrained: false };
 
-/** A drain goes on for this much longer while the disk is still working off its queue. */
+/** A drain goes on for this much longer while the disk is still full, since it regains no credit until then. */
 const LONGER_DRAIN_MS = 400;
 
 /** It lasts a slice longer than the queue. */
@@ -84,8 +90,8 @@ export const drain = ({ nowMs, excessMs }: Scene): Phase => ({
 
 export function advanceDrain(hold: Hold, { untilMs }: { untilMs: number }, scene: Scene, ceilings: Ceilings): Hold {
   if (scene.isBrakePending) return { ...hold, phase: drain(scene) };
-  const isQueued = scene.isBackedUp || (scene.stands && loadOf(scene.usage, ceilings) > 0.8);
-  if (scene.nowMs + 50 < untilMs + (isQueued ? LONGER_DRAIN_MS : 0)) return hold;
+  const isFull = scene.isBackedUp || loadOf(scene.usage, ceilings) > (scene.stands ? 0.8 : TOP_HEAT);
+  if (scene.nowMs + 50 < untilMs + (isFull ? LONGER_DRAIN_MS : 0)) return hold;
   return { ...hold, phase: { kind: 'steady', drainedMs: scene.nowMs } };
 }
 
@@ -122,10 +128,11 @@ export function admit(before: Hold | undefined, verdict: Verdict, scene: Scene, 
   }
   for (const { key, inQueue } of added) {
     victims.delete(key);
-    hogs.set(key, { lastHeldMs: nowMs, free: inQueue });
+    hogs.set(key, { lastHeldMs: nowMs, free: inQueue, proofSeconds: Infinity });
   }
   const probes = { count: 0, lastMs: nowMs, creditSeconds: FIRST_CREDIT_SECONDS };
-  const fresh = { heat: TOP_HEAT, phase: { kind: 'steady' as const }, probes, usual: { excessMs: 0, busyFraction: 0 } };
+  const usual = { excessMs: 0, busyFraction: 0, load: 0 };
+  const fresh = { heat: TOP_HEAT, used: TOP_HEAT, phase: { kind: 'steady' as const }, probes, usual };
   const hold = { ...fresh, ...NO_DEBTS, ...before, hogs, victims, lastNeededMs: nowMs };
   return added.length > 0 && stands && hold.phase.kind !== 'probe' ? restart(hold, scene) : hold;
 }
@@ -147,8 +154,12 @@ export function prune(hold: Hold, scene: Scene, ceilings: Ceilings, isPacingFull
   for (const user of users) {
     const [hog, victim] = [hold.hogs.get(user.key), hold.victims.get(user.key)];
     const isAtWork = scene.enforced ? scene.isHeld(user) : isDeep(user) && scene.queued.length > 0;
-    if (hog && user.party.governable && (isAtWork || nowMs - hog.lastHeldMs < OFFENDER_MS))
-      hogs.set(user.key, isAtWork ? { ...hog, lastHeldMs: nowMs } : hog);
+    if (hog && user.party.governable) {
+      const lastHeldMs = isAtWork ? nowMs : hog.lastHeldMs;
+      const proofSeconds = canFillQueue(user) ? Infinity : hog.proofSeconds - (isAtWork ? scene.seconds : 0);
+      if (nowMs - lastHeldMs < OFFENDER_MS && proofSeconds > 0)
+        hogs.set(user.key, { ...hog, lastHeldMs, proofSeconds });
+    }
     const hasNeed = (was: Victim): boolean =>
       user.party.latencyGoalMs !== undefined || lossWithoutBrakes(user, was, ceilings) >= VICTIM_LOSS / 2;
     if (victim && isActive(user, nowMs) && hasNeed(victim)) victims.set(user.key, victim);
@@ -159,6 +170,21 @@ export function prune(hold: Hold, scene: Scene, ceilings: Ceilings, isPacingFull
     ...[...hogs.values()].map((hog) => hog.lastHeldMs),
   );
   return nowMs - lastNeededMs < OFFENDER_MS && victims.size > 0 ? { ...hold, hogs, victims, lastNeededMs } : undefined;
+}
+
+export const hasWriteback = ({ hogs }: Hold, { users }: Scene): boolean =>
+  users.some(({ key, unwrittenBytes }) => hogs.has(key) && unwrittenBytes !== undefined);
+
+/**
+ * For a window in which hogs press. Drains, the steps of io.max and a short queue all cost work that no budget shows,
+ * so what the disk lacks of its usual use is handed out on top. Beside writeback or a goal, it is meant to do less.
+ */
+export function makeUpUse(hold: Hold, scene: Scene, ceilings: Ceilings): Hold {
+  const { seconds, users, usage } = scene;
+  const used = smooth(hold.used, loadOf(usage, ceilings), seconds, MAKE_UP.memorySeconds);
+  const isWaived = hasWriteback(hold, scene) || users.some(({ party }) => party.latencyGoalMs !== undefined);
+  const makeUp = isWaived ? 0 : hold.makeUp + MAKE_UP.perSecond * (MAKE_UP.belowUse - used) * seconds;
+  return { ...hold, used, makeUp: Math.max(0, Math.min(MAKE_UP.most, makeUp)) };
 }
 
 /** A brake must pay: victims that still wait cool the disk, and a hold that helps none of them runs up a debt. */
@@ -186,20 +212,21 @@ export function weigh(hold: Hold, scene: Scene, { ceilings, mean }: Estimate, is
     hold.delayedSeconds + (isDelayed ? seconds : isTelling ? -seconds / 2 : 0),
   );
 
-  const hasWriteback = hogs.some(({ unwrittenBytes }) => unwrittenBytes !== undefined);
-  const least = LEAST_USE[isGoalMissed ? 'goal' : hasWriteback ? 'writeback' : 'usual'];
+  const least = LEAST_USE[isGoalMissed ? 'goal' : hasWriteback(hold, scene) ? 'writeback' : 'usual'];
   const spare = Math.max(loadOf(mean, ceilings), loadOf(scene.usage, ceilings) - 0.1) - least;
   const cooling =
     isPressed && (spare < 0 || (isLosing && delayedSeconds >= 1))
       ? Math.max(-COOLING_PER_SECOND, Math.min(COOLING_PER_SECOND, spare))
       : 0;
   const debt = !isPressed && !isFlushing ? 0 : victims.some(hasGained) && !isFlushing ? -0.5 : 1;
+  const usually = (mean: number, value: number): number => smooth(mean, value, isPressed ? seconds : 0, 1);
   return {
     ...hold,
     heat: Math.min(TOP_HEAT, Math.max(least - COOLING_PER_SECOND, hold.heat - cooling * seconds)),
     usual: {
-      excessMs: smooth(hold.usual.excessMs, scene.excessMs, isPressed ? seconds : 0, 1),
-      busyFraction: smooth(hold.usual.busyFraction, scene.busyFraction, isPressed ? seconds : 0, 1),
+      excessMs: usually(hold.usual.excessMs, scene.excessMs),
+      busyFraction: usually(hold.usual.busyFraction, scene.busyFraction),
+      load: usually(hold.usual.load, loadOf(scene.usage, ceilings)),
     },
     delayedSeconds: Math.min(UNPAID_SECONDS, delayedSeconds),
     unpaidSeconds: Math.max(0, hold.unpaidSeconds + debt * seconds),

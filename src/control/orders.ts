@@ -1,12 +1,12 @@
 import type { CostModel } from '../lib/disk/cost-model.js';
 import type { IoUsage } from '../lib/disk/usage.js';
-import { SLACK } from './brakes.js';
-import { flushSeconds } from './contention.js';
+import { IOPS_STEP, SLACK } from './brakes.js';
+import { hasBacklog } from './contention.js';
 import type { Control } from './control.js';
 import { inheritedBrake } from './heirs.js';
 import { LITTLE_MEMORY_BYTES } from './model.js';
 import { needsPacing } from './pacing.js';
-import { scaleUsage } from './rates.js';
+import { scaleUsage, usageFrom } from './rates.js';
 import type { Scene } from './scene.js';
 import { STEADY_IOPS, type User } from './users.js';
 
@@ -24,9 +24,11 @@ export interface PacingOrder {
   favoured: readonly string[];
 }
 
-/** Under io.cost a brake only keeps the shares. */
 const PACED_SLACK = 1.15;
-const BOUNDED_SECONDS = 0.5;
+
+/** Under io.cost a brake only keeps the shares. io.max drops what is less than a step, so it gets one more. */
+const paced = (brake: IoUsage): IoUsage =>
+  usageFrom((d, measure) => Math.ceil(PACED_SLACK * brake[d][measure]) + (measure === 'iops' ? IOPS_STEP : 0));
 
 /** More dirty pages than its smallest container can hold are another container's. */
 const hasLittleMemory = ({ party: { memoryLimitBytes = Infinity }, unwrittenBytes, dirtyBytes }: User): boolean =>
@@ -46,11 +48,11 @@ export function brakeOrders(
   const hasSteadyVictim = scene.users.some((user) => hold?.victims.has(user.key) && isSteady(user));
   // Under a bound a flood's queue is short, and whoever syncs waits for the writer's pages, so longer behind a brake.
   const isBoundEnough = (user: User): boolean =>
-    scene.isBounded && user.unwrittenBytes !== undefined && flushSeconds(user, estimate.ceilings) < BOUNDED_SECONDS;
+    scene.isBounded && user.unwrittenBytes !== undefined && !hasBacklog(user, estimate.ceilings);
   for (const user of brakes.size > 0 ? scene.users : []) {
     const brake = user.device === device ? brakes.get(user.key)?.limit : undefined;
     if (!brake) continue;
-    const eased = scene.isPacingInForce && hold?.phase.kind !== 'drain' ? scaleUsage(brake, PACED_SLACK) : brake;
+    const eased = scene.isPacingInForce && hold?.phase.kind !== 'drain' ? paced(brake) : brake;
     const isSpared = hasSteadyVictim
       ? needsPacing(user) && scene.isPacingInForce
       : needsPacing(user) || isBoundEnough(user);

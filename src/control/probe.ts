@@ -1,7 +1,7 @@
 import { NO_USAGE } from '../measure/window.js';
 import { loadOf, mixDistance, nearestCeiling, type Ceiling, type Ceilings } from './ceilings.js';
 import { AGREEMENT, isDistrusted, restored, type Estimate } from './estimate.js';
-import { drain, TOP_HEAT, type Hold, type Probe } from './hold.js';
+import { drain, hasWriteback, TOP_HEAT, type Hold, type Probe } from './hold.js';
 import { BUSY_FRACTION, DEEP, NEVER_IDLE } from './queue.js';
 import { scaleUsage, sum, totalIops } from './rates.js';
 import type { Scene } from './scene.js';
@@ -42,7 +42,7 @@ const isGuess = (estimate: Estimate, { measure }: Ceiling): boolean =>
   measure === 'throughputBytes' && isDistrusted(estimate);
 
 export function isProbeDue(hold: Hold, estimate: Estimate, scene: Scene): boolean {
-  const [{ probes, hogs }, { nowMs, patience, users }] = [hold, scene];
+  const [{ probes }, { nowMs, patience }] = [hold, scene];
   const { measured, mean, ceilings } = estimate;
   if (!measured) return true;
   if (ceilingsMet(hold, estimate, scene).some((ceiling) => isGuess(estimate, ceiling)))
@@ -53,11 +53,10 @@ export function isProbeDue(hold: Hold, estimate: Estimate, scene: Scene): boolea
   const tried = (probes.lastMs > measured.atMs && probes.tried) || measured.usage;
   if (loadOf(tried, ceilings) < 1 / AGREEMENT || mixDistance(mean, tried, ceilings) > 0.5)
     return sinceMs >= GAP.leastMs;
-  const hasWriteback = users.some(({ key, unwrittenBytes }) => hogs.has(key) && unwrittenBytes !== undefined);
   const gapMs = Math.max(GAP.leastMs, GAP.ageFraction * (nowMs - measured.sinceMs));
   if (mayRecover || restored(estimate, nowMs)) return sinceMs >= GAP.leastMs;
   if (!mayBeFaster(hold, scene)) return sinceMs >= RARER * Math.min(GAP.mostMs, gapMs);
-  return sinceMs >= Math.min(GAP.mostMs * (hasWriteback ? RARER : 1), gapMs);
+  return sinceMs >= Math.min(GAP.mostMs * (hasWriteback(hold, scene) ? RARER : 1), gapMs);
 }
 
 /** Hogs that meet different ceilings take turns, since the first queue ends a probe. */
@@ -90,8 +89,10 @@ function endProbe(hold: Hold, scene: Scene, creditSeconds = hold.probes.creditSe
 }
 
 /** Larger bursts take longer by themselves. Only a queue also keeps the disk busy for longer than their size explains. */
-function showsQueue({ usual }: Hold, { gain }: Probe, { excessMs, unloadedMs, busyFraction }: Scene): boolean {
-  const isBusier = busyFraction >= Math.min(BUSY_FRACTION, gain * usual.busyFraction + 0.12);
+function showsQueue({ usual }: Hold, { gain }: Probe, scene: Scene, load: number): boolean {
+  const { excessMs, unloadedMs, busyFraction } = scene;
+  const rise = usual.load > 0 ? Math.max(gain, load / usual.load) : gain;
+  const isBusier = busyFraction >= Math.min(BUSY_FRACTION, rise * usual.busyFraction + 0.12);
   return isBusier && excessMs > 1.5 * usual.excessMs + unloadedMs;
 }
 
@@ -117,9 +118,9 @@ export function advanceProbe(
     const creditSeconds = Math.min(MOST_CREDIT_SECONDS, wasCredit ? 3 * phase.surplusSeconds : 0);
     return endProbe(hold, scene, Math.max(probes.creditSeconds, creditSeconds));
   }
-  if (!phase.isSteep && showsQueue(hold, phase, scene)) return endProbe(hold, scene);
-
   const load = loadOf(scene.usage, ceilings);
+  if (!phase.isSteep && showsQueue(hold, phase, scene, load)) return endProbe(hold, scene);
+
   const going = (change: Partial<Probe>): Hold => ({ ...hold, phase: { ...phase, ...change } });
   // The queue has to stand until it is measured, but need not grow.
   if (phase.isSteep && scene.stands && scene.busyFraction >= NEVER_IDLE)

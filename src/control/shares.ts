@@ -17,12 +17,15 @@ export interface Claim {
   wanted: number;
   /** It gets this much whatever its weight. */
   assured?: number;
+  /** Others wait for its IO to end, so it goes before those of its rank. */
+  isAwaited?: boolean;
 }
 
 /** No party is held below this part of the share that its weight would give it. */
 const FLOOR_FRACTION = 0.1;
 /** Background work gets more than its floor only when nobody else wants it, and so does all work beside the foreground. */
 const RANK_FACTOR = 1e4;
+const AWAITED_FACTOR = 30;
 /** The most of a disk that is assured beyond requests. */
 const ASSURED = 0.5;
 /** A request must still be met when a brake is rounded, or left as it is for a small change. */
@@ -54,12 +57,13 @@ function rowsOf(claims: readonly Claim[], ceilings: Ceilings): Row[] {
     Math.min(ASSURED, MAX_RESERVED_FRACTION - sum(asked, Number)),
   );
   const allWeights = sum(claims, ({ user }) => user.party.weight);
-  return claims.map(({ user, wanted }, index) => {
+  return claims.map(({ user, wanted, isAwaited }, index) => {
     const { party, mix } = user;
     const load = loadOf(mix, ceilings);
+    const rank = party.foreground ? RANK_FACTOR : party.background ? 1 / RANK_FACTOR : 1;
     return {
       user,
-      weight: party.weight * (party.foreground ? RANK_FACTOR : party.background ? 1 / RANK_FACTOR : 1),
+      weight: party.weight * rank * (isAwaited ? AWAITED_FACTOR : 1),
       reserved: Math.max((asked[index] ?? 0) + (extra[index] ?? 0), (FLOOR_FRACTION * party.weight) / allWeights),
       wanted,
       shape: partsOf(mix, ceilings).map((part) => (load > 0 ? part / load : 0)),

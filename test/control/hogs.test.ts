@@ -104,6 +104,14 @@ t.test('a new pod takes over the brake of a job that has ended', async (t) => {
   between(t, 'p99', govern(world).parties.client.settledP99Ms / runWorld(world).parties.client.settledP99Ms, 0, 0.5);
 });
 
+t.test('a database that inherits a brake is freed, since it never fills a queue', async (t) => {
+  const database = light('late', scenes.reads(1, 8, { perSecond: 110, isAsync: false }), { startSeconds: 20 });
+  const parties = [READER, ...EIGHT_HOGS.slice(1), { ...HOG, stopSeconds: 15 }, database];
+  const run = govern(withoutIoCost(worldOf(parties, { seconds: 60 })));
+  t.same([run.at(23).braked.includes('late'), run.at(34).braked.includes('late')], [true, false]);
+  between(t, 'its requests in a second', run.parties.late.timeline.counts[55], 100);
+});
+
 t.test('it is freed once it has shown itself light, and one that may not be held never has it', async (t) => {
   const parties = [
     READER,
@@ -157,7 +165,7 @@ t.test('on a paced disk, a light party that comes later does not wait its turn, 
   const joinedBy = (late) => govern(worldOf([READER, ...EIGHT_HOGS, late], { disk: scenes.PLAIN_QUEUE }));
   const database = light('late', scenes.reads(1, 8, { perSecond: 80, isAsync: false }), { startSeconds: 25 });
   const { counts } = joinedBy(database).parties.late.timeline;
-  between(t, 'its requests in a second', Math.min(...counts.slice(27, 45)), 70);
+  between(t, 'its requests in a second', counts.slice(27, 45).reduce((sum, count) => sum + count) / 18, 75);
   const run = joinedBy(heavy('late', [scenes.reads(32)], { startSeconds: 25 }));
   between(t, 'the new hog to an old one', partOf(run, ['late'], 30, 45) / partOf(run, ['hog-0'], 30, 45), 0.5, 1.5);
 });

@@ -38,6 +38,28 @@ for (const [name, [seed, index]] of Object.entries(NEEDED))
     t.same([harms, misses], [[], []]);
   });
 
+/** The same for worlds in which somebody is worse off without it. */
+const HARMLESS = {
+  'a reader that hits a cache is not braked as if it missed': 319,
+  'work that drains and a short queue cost is made up': 59,
+  'a probe is not ended by bursts that are only larger': 150,
+  'nobody is a hog for a queue in which the disk does only its usual work': 137,
+  'ceilings that fell are tried again, however briefly the disk was seen at them': 324,
+  'what rounding takes from one small brake goes to the next': 958,
+  'a backlog that every sync waits for goes before other hogs': 215,
+};
+
+for (const [name, index] of Object.entries(HARMLESS))
+  t.test(name, async (t) => {
+    const world = drawWorld(4242, index);
+    t.same(judge(world, baselineOf(world), runWorld(world, ioqos())).harms, []);
+  });
+
+t.test('a sync that is stuck when the world ends counts as the wait that it has had', async (t) => {
+  const { exits } = runWorld(drawWorld(4242, 175)).parties;
+  between(t, 'the longest', exits.worstMs, 30_000);
+});
+
 t.test('the shortest wait still moves the clock', async (t) => {
   const clock = new Clock();
   let wokeMs;

@@ -34,7 +34,7 @@ export interface Effects {
   foreignLimit(partyId: string, device: string): IoUsage | undefined;
   costState(device: string): CostState | undefined;
   /** Their dirty pages are bounded. */
-  floodedDevices: readonly string[];
+  boundedDevices: readonly string[];
   /** Those that the last pass planned with. */
   lessons: Lessons;
 }
@@ -138,7 +138,7 @@ export class Protector {
       const isBrakePending = here.some(({ why }) => why === 'pending');
       const isPlanned = effects.lessons.get(number)?.pacing?.model === this.currentLessons.get(number)?.pacing?.model;
       const costState = isPlanned ? effects.costState(number) : 'pending';
-      const isBounded = effects.floodedDevices.some((device) => disk.planned.stack.includes(device));
+      const isBounded = effects.boundedDevices.some((device) => disk.planned.stack.includes(device));
       return [{ ...tick, refusedBrakes, isBrakePending, costState, isBounded }];
     });
     governor.take(ticks, this.ticked, nowMs);
