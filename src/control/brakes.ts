@@ -5,7 +5,16 @@ import { ceilingFor, loadOf, type Ceilings } from './ceilings.js';
 import { hasBacklog } from './contention.js';
 import type { Hold } from './hold.js';
 import { NEVER_IDLE } from './queue.js';
-import { blend, subtractUsage, DIRECTIONS, MEASURES, requestBytes, usageFrom, type Direction } from './rates.js';
+import {
+  blend,
+  subtractUsage,
+  DIRECTIONS,
+  MEASURES,
+  requestBytes,
+  totalIops,
+  usageFrom,
+  type Direction,
+} from './rates.js';
 import type { Scene } from './scene.js';
 import { divide, type Claim, type Shares } from './shares.js';
 import { isDeep, type User } from './users.js';
@@ -53,6 +62,12 @@ export const isBulkWriter = ({ unwrittenBytes, smallWriteSeconds, written }: Use
   smallWriteSeconds < 1 &&
   (written.iops < FEW_WRITES || requestBytes(written) >= BULK_BYTES);
 
+/** The foreground wants all while it waits in a queue. Otherwise its usual part stays free for it, through its pauses. */
+function foregroundLoad({ waiting, mix, mean, pace }: User, { stands }: Scene, ceilings: Ceilings): number {
+  if (stands && waiting > 0.5) return Infinity;
+  return Math.max(loadOf(mean, ceilings), (loadOf(mix, ceilings) * pace) / (totalIops(mix) || 1));
+}
+
 /** Each hog's share, and the IO that the disk gets when those who press take theirs. */
 export function shareOut(hold: Hold, scene: Scene, budget: Budget): { shares: Map<User, number>; planned: IoUsage } {
   const { ceilings, heat, mean } = budget;
@@ -75,6 +90,7 @@ export function shareOut(hold: Hold, scene: Scene, budget: Budget): { shares: Ma
     const isAwaited = scene.isBounded && hasBacklog(user, ceilings);
     if (hold.hogs.has(user.key))
       return { user, wanted: presses ? Infinity : Math.min(load, loadOf(user.usage, ceilings)), isAwaited };
+    if (user.party.foreground) return { user, wanted: foregroundLoad(user, scene, ceilings) };
     // A deep user of a full disk takes whatever is left, so its use says nothing about what it wants.
     if (isDeep(user) && isFull) return { user, wanted: 2 * Math.max(load, loadOf(user.usage, ceilings)) };
     // One that does not fill the queue keeps what it uses, however many hogs there are.

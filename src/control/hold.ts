@@ -177,12 +177,14 @@ export const hasWriteback = ({ hogs }: Hold, { users }: Scene): boolean =>
 
 /**
  * For a window in which hogs press. Drains, the steps of io.max and a short queue all cost work that no budget shows,
- * so what the disk lacks of its usual use is handed out on top. Beside writeback or a goal, it is meant to do less.
+ * so what the disk lacks of its usual use is handed out on top. Beside writeback, a goal or the foreground, it
+ * is meant to do less.
  */
 export function makeUpUse(hold: Hold, scene: Scene, ceilings: Ceilings): Hold {
   const { seconds, users, usage } = scene;
   const used = smooth(hold.used, loadOf(usage, ceilings), seconds, MAKE_UP.memorySeconds);
-  const isWaived = hasWriteback(hold, scene) || users.some(({ party }) => party.latencyGoalMs !== undefined);
+  const isWaived =
+    hasWriteback(hold, scene) || users.some(({ party }) => party.foreground || party.latencyGoalMs !== undefined);
   const makeUp = isWaived ? 0 : hold.makeUp + MAKE_UP.perSecond * (MAKE_UP.belowUse - used) * seconds;
   return { ...hold, used, makeUp: Math.max(0, Math.min(MAKE_UP.most, makeUp)) };
 }

@@ -46,6 +46,15 @@ t.test('the foreground runs nearly as if alone beside eight hogs, and is not bra
   t.same(govern(worldOf([SCENES.foreground.parties[0], READER])).everBraked, []);
 });
 
+t.test('the foreground finds the disk as it left it after a pause', async (t) => {
+  const [db, ...hogs] = SCENES.foreground.parties;
+  const streams = [{ type: 'jobs', count: 2000, depth: 8, bytes: 8 * KIB, restSeconds: 1 }];
+  const world = { ...SCENES.foreground, parties: [{ ...db, streams }, ...hogs] };
+  const [alone, run] = [runWorld(world, undefined, 'db'), govern(world)];
+  between(t, 'rate', settled(run, 'db') / settled(alone, 'db'), 0.8);
+  between(t, 'p99', run.parties.db.settledP99Ms / alone.parties.db.settledP99Ms, 0, 3);
+});
+
 t.test('a latency goal is met beside a scan', async (t) => {
   const reader = { ...READER, terms: { latencyGoalMs: 10 } };
   between(t, 'p99', govern(worldOf([reader, heavy('scan', [reads(8, 1024)])])).parties.reader.settledP99Ms, 0, 10);
