@@ -62,10 +62,10 @@ export const isBulkWriter = ({ unwrittenBytes, smallWriteSeconds, written }: Use
   smallWriteSeconds < 1 &&
   (written.iops < FEW_WRITES || requestBytes(written) >= BULK_BYTES);
 
-/** The foreground wants all while it waits in a queue. Otherwise its usual part stays free for it, through its pauses. */
-function foregroundLoad({ waiting, mix, mean, pace }: User, { stands }: Scene, ceilings: Ceilings): number {
+/** The foreground wants all while it waits in a queue. Otherwise the most that it has lately used stays free for it. */
+function foregroundLoad({ waiting, usage, mix, peakIops }: User, { stands }: Scene, ceilings: Ceilings): number {
   if (stands && waiting > 0.5) return Infinity;
-  return Math.max(loadOf(mean, ceilings), (loadOf(mix, ceilings) * pace) / (totalIops(mix) || 1));
+  return Math.max(loadOf(usage, ceilings), (loadOf(mix, ceilings) * peakIops) / (totalIops(mix) || 1));
 }
 
 /** Each hog's share, and the IO that the disk gets when those who press take theirs. */

@@ -18,6 +18,8 @@ export interface User {
   mean: IoUsage;
   mix: IoUsage;
   inQueue: IoUsage;
+  /** The most requests in `mean` of late. */
+  peakIops: number;
   /** The requests that it keeps in flight while there is a queue. */
   depth: number;
   queuedWindows: number;
@@ -78,6 +80,7 @@ function newUser(device: string, party: Party, { usage }: PartyWindow): User {
   const times = { lastIoMs: -Infinity, lastDirtyMs: -Infinity, lastBusyMs: -Infinity };
   const waits = {
     smallWriteSeconds: 0,
+    peakIops: 0,
     depth: 0,
     queuedWindows: 0,
     requests: 0,
@@ -263,6 +266,7 @@ export function advanceUsers(
   for (const user of users) {
     const { usage } = user;
     user.mean = smoothUsage(user.mean, usage, seconds, 1);
+    user.peakIops = Math.max(totalIops(user.mean), smooth(user.peakIops, 0, seconds, MEMORY_SECONDS));
     if (totalIops(usage) > 0) user.mix = smoothUsage(user.mix, usage, seconds, MIX_SECONDS);
     if (queue.queued.length > 0 || (isBehindOthers && user.waiting > 0)) {
       // A newcomer was there for only a part of its first window.
