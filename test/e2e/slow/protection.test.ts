@@ -102,6 +102,9 @@ await t.test(
     t.match(await lab.readControl(rig.cgroups.writer, 'memory.events'), /^oom_kill 0$/m);
 
     await start('victim', READER.script(FOR_AN_HOUR));
+    // The brake may have ended between the two victims.
+    await lab.sleep(4000);
+    await braked('writer');
     await lab.kubectl(['delete', 'pod', 'writer', '--wait=false', '--grace-period=20']);
     await lab.kubectl(['delete', 'pod', 'writer', '--wait=false', '--grace-period=15']);
     await lab.sleep(3000);
