@@ -72,8 +72,8 @@ export function nextFlood(flood: Flood | undefined, backlog: Backlog): Flood | u
   const boundBytes = Math.max(goalBytes, hasCaughtUp ? stepDown(flood.boundBytes, rate) : flood.boundBytes);
 
   const isWorkingOff = bytes > 2 * goalBytes && (backlog.isDraining || writeRate > TRICKLE_BYTES_PER_SECOND);
-  // Direct writes leave no backlog.
-  const isPressing = bytes > goalBytes / 32 && keepsUpWith(backlog, drainRate);
+  // Direct writes leave no backlog. A brake on the number of writes slows a writer without showing in its limit.
+  const isPressing = bytes > goalBytes / 32 && keepsUpWith(backlog, drainRate / 2);
   // Behind a brake, or on a disk that has slowed down, a writer at its bound gets little through.
   const isAtBound = backlog.isDraining && bytes > boundBytes / 2;
   const quietSeconds = isWorkingOff || isPressing || isAtBound ? 0 : flood.quietSeconds + seconds;

@@ -1,4 +1,5 @@
 import t from 'tap';
+import { nextFlood } from '../../src/plan/flood.js';
 import { parseLimits } from '../../src/host/io-max.js';
 import { ioqos } from '../support/cli.js';
 import { ScratchNode, VDA, VDB } from '../support/node.js';
@@ -154,3 +155,18 @@ t.test('a writer with little memory is braked only behind strict_limit', async (
   t.same(node.lines, FREE);
   t.same(brake(new FloodedNode(t, {}, { files: {} })), [100, 'free', 'unsupported']);
 });
+
+t.test(
+  'a writer that a brake holds to a third of its rate stays bounded, and one that trickles does not',
+  async (t) => {
+    function after(mibPerSecond) {
+      const sample = { seconds: 1, bytes: 4 * MIB, earlierBytes: 4 * MIB, isDraining: false, capacity: 125 * MIB };
+      let flood = { boundBytes: 10 * MIB, drainRate: 50 * MIB, quietSeconds: 0 };
+      for (let second = 0; second < 8; second++)
+        flood = nextFlood(flood, { ...sample, writtenBytes: mibPerSecond * MIB, limit: Infinity });
+      return flood;
+    }
+    t.ok(after(16));
+    t.equal(after(3), undefined);
+  },
+);
