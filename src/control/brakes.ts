@@ -39,7 +39,7 @@ export interface Budget {
 
 /** io.max releases a whole number of requests ten times a second, and drops the rest of a limit. */
 export const IOPS_STEP = 10;
-const LEAST_IOPS = 2;
+const LEAST_BRAKE_IOPS = 2;
 /** A few large pieces are rounded down, unless they are within this part of the next step. */
 const NEARLY = 0.1;
 const RISING = 0.85;
@@ -86,10 +86,11 @@ export function shareOut(hold: Hold, scene: Scene, budget: Budget): { shares: Ma
   };
   function claimOf(user: User, presses: boolean): Claim {
     const load = loadOf(user.mean, ceilings);
-    // Every sync waits for a flood's backlog. Its writer gains nothing by that, since the bound stops it meanwhile.
-    const isAwaited = scene.isBounded && hasBacklog(user, ceilings);
-    if (hold.hogs.has(user.key))
+    if (hold.hogs.has(user.key)) {
+      // Every sync waits for a flood's backlog. Its writer gains nothing by that, since the bound stops it meanwhile.
+      const isAwaited = scene.isBounded && hasBacklog(user, ceilings);
       return { user, wanted: presses ? Infinity : Math.min(load, loadOf(user.usage, ceilings)), isAwaited };
+    }
     if (user.party.foreground) return { user, wanted: foregroundLoad(user, scene, ceilings) };
     // A deep user of a full disk takes whatever is left, so its use says nothing about what it wants.
     if (isDeep(user) && isFull) return { user, wanted: 2 * Math.max(load, loadOf(user.usage, ceilings)) };
@@ -185,11 +186,11 @@ export function planBrakes(
   // What rounding takes from one hog goes to the next, so that many small limits still add up.
   const owed = { read: 0, write: 0 };
   function inSteps(direction: Direction, iops: number, isCoarse: boolean): number {
-    const steps = Math.max(LEAST_IOPS, iops + (isCoarse ? 0 : owed[direction])) / IOPS_STEP;
+    const steps = Math.max(LEAST_BRAKE_IOPS, iops + (isCoarse ? 0 : owed[direction])) / IOPS_STEP;
     const whole = isCoarse ? Math.floor(steps + (isProbing ? 0.5 : NEARLY)) : Math.round(steps);
     // Below one step, a request passes in every second slice, or third, and so on.
     const rounded = steps < 0.75 ? IOPS_STEP / Math.max(2, Math.round(1 / steps)) : IOPS_STEP * Math.max(1, whole);
-    if (!isCoarse) owed[direction] += Math.max(LEAST_IOPS, iops) - rounded;
+    if (!isCoarse) owed[direction] += Math.max(LEAST_BRAKE_IOPS, iops) - rounded;
     return rounded;
   }
   return new Map(

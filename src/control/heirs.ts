@@ -30,7 +30,7 @@ export const NO_HEIRS: Heirs = { pods: new Map(), brake: undefined };
 
 /** A pod has this long to start, and then this long to show what it is. */
 const [START_MS, TRIAL_MS] = [60_000, 5000];
-/** A probe comes within this time, and shows how many requests it keeps in flight. */
+/** On most disks a probe comes within this time, and shows how many requests it keeps in flight. */
 const PROOF_SECONDS = 11;
 
 export type PartyOn = (device: string, id: string) => Party | undefined;

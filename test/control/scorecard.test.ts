@@ -23,6 +23,11 @@ t.test('in a small seeded set of worlds, harm is rare and most victims are relie
   between(t, 'relieved', totals.relieved, 0.6);
 });
 
+function verdictOf(seed, index) {
+  const world = drawWorld(seed, index);
+  return judge(world, baselineOf(world), runWorld(world, ioqos()));
+}
+
 /** The seed and index of worlds that fail without one mechanism each. */
 const NEEDED = {
   'what a slow spell took from every ceiling is put back': [90_210, 427],
@@ -33,8 +38,7 @@ const NEEDED = {
 
 for (const [name, [seed, index]] of Object.entries(NEEDED))
   t.test(name, async (t) => {
-    const world = drawWorld(seed, index);
-    const { harms, misses } = judge(world, baselineOf(world), runWorld(world, ioqos()));
+    const { harms, misses } = verdictOf(seed, index);
     t.same([harms, misses], [[], []]);
   });
 
@@ -50,10 +54,7 @@ const HARMLESS = {
 };
 
 for (const [name, index] of Object.entries(HARMLESS))
-  t.test(name, async (t) => {
-    const world = drawWorld(4242, index);
-    t.same(judge(world, baselineOf(world), runWorld(world, ioqos())).harms, []);
-  });
+  t.test(name, async (t) => t.same(verdictOf(4242, index).harms, []));
 
 t.test('a sync that is stuck when the world ends counts as the wait that it has had', async (t) => {
   const { exits } = runWorld(drawWorld(4242, 175)).parties;
