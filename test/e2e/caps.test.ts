@@ -16,6 +16,8 @@ const READS = { filename: '/bin/busybox', readonly: true, rw: 'randread', bs: '4
 
 // IOQOS_KEEP_KUBELET lets another suite run this one under its own cgroup driver and root.
 if (!process.env.IOQOS_KEEP_KUBELET) await lab.ensureLab();
+// A pod takes some ten seconds to start and stop here, so the large burst is left to that slow suite.
+const EARLY_PODS = process.env.IOQOS_KEEP_KUBELET ? 20 : 4;
 await lab.installIoqos({ config });
 await lab.createNamespace('trusted');
 
@@ -135,13 +137,13 @@ await t.test('observe reports, a node label starts enforcement, and off undoes i
   t.match(await lab.readDeviceLine(cgroups[0], 'io.max', VDB), 'wiops=77');
 });
 
-await t.test("the cap is in place before the container's first process, for 20 pods of 20", async (t) => {
+await t.test(`the cap is in place before the container's first process, for each of ${EARLY_PODS} pods`, async (t) => {
   await lab.setConfig(config);
   await lab.waitFor('enforce mode', async () => (await metric('ioqos_mode', { mode: 'enforce' })) === 1);
-  const burst = Array.from({ length: 20 }, (_, index) =>
+  const burst = Array.from({ length: EARLY_PODS }, (_, index) =>
     lab.pod(`cap-early-${index}`, { qos: index % 2 ? 'Burstable' : 'BestEffort' }),
   );
   pods.push(...burst);
   const leads = await ioMaxLeadSeconds(await lab.startPods(...burst), VDA);
-  t.equal(leads.filter((lead) => lead > 0).length, 20, `the least lead was ${Math.min(...leads).toFixed(1)} s`);
+  t.equal(leads.filter((lead) => lead > 0).length, EARLY_PODS, `the least lead was ${Math.min(...leads).toFixed(1)} s`);
 });

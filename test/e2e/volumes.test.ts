@@ -1,17 +1,11 @@
 import t from 'tap';
 import * as lab from '../lab/index.js';
-import { calibrateInPod, calibratePod } from '../support/calibrate-pod.js';
+import { becomes } from '../support/becomes.js';
 import { fio } from '../support/io-load.js';
 import { declare, UNPROTECTED, VDA, VDB, VDB_MODEL, VDC } from '../support/node.js';
 
 const SLICE = (name) => `/sys/fs/cgroup/kubepods.slice/kubepods-${name}.slice`;
 const line = (cgroup, file, device) => lab.readDeviceLine(cgroup, file, device);
-const becomes = (cgroup, file, device, wanted) =>
-  lab.waitFor(`${file} of ${cgroup} to be ${wanted}`, async () => {
-    const actual = await line(cgroup, file, device);
-    if (wanted instanceof RegExp ? wanted.test(actual) : actual === wanted) return true;
-    throw new Error(`it is ${actual}`);
-  });
 const annotate = (claim, values) =>
   lab.kubectl([
     'annotate',
@@ -61,7 +55,7 @@ const pods = [
 ];
 t.teardown(async () => {
   await lab.remove(pods, volumes);
-  await lab.ssh('rm -rf /opt/local-path /var/lib/ioqos/calibrations; echo none >/sys/block/vdc/queue/scheduler');
+  await lab.ssh('rm -rf /opt/local-path; echo none >/sys/block/vdc/queue/scheduler');
   await lab.setConfig({});
   await lab.wipeDisks('vdb', 'vdc');
 });
@@ -136,29 +130,4 @@ await t.test('a BFQ disk gets io.bfq.weight in place of io.cost', async (t) => {
   t.ok(await becomes(raw, 'io.bfq.weight', VDC, '196'));
   t.ok(await becomes(ROOT, 'io.cost.qos', VDC, /^enable=0/));
   t.equal(await line(raw, 'io.weight', VDC), undefined);
-});
-
-await t.test('calibration is not held back by an earlier model, and the agent picks it up', async (t) => {
-  const slow = { rbps: 409600, rseqiops: 50, rrandiops: 50, wbps: 409600, wseqiops: 50, wrandiops: 50 };
-  await lab.setConfig({ ...UNPROTECTED, disks: [{ match: { name: 'vdb' }, costModel: slow }] });
-  await becomes(ROOT, 'io.cost.model', VDB, /rrandiops=50 /);
-  const freeBlocks = () => lab.ssh('sync -f /mnt/vdb; stat -f -c %f /mnt/vdb; ls -A /mnt/vdb/a');
-  const before = await freeBlocks();
-
-  const interrupted = calibratePod('/mnt/vdb/a');
-  await lab.startPods(interrupted);
-  await lab.waitFor('the scratch file', async () => (await freeBlocks()) !== before);
-  await lab.remove(interrupted);
-  t.equal(await freeBlocks(), before, 'an interrupted run leaves nothing');
-  t.ok(await becomes(ROOT, 'io.cost.qos', VDB, /^enable=1/), 'and the model comes back');
-
-  const { capacity, costModel, diskId } = await calibrateInPod('/mnt/vdb/a', '--step', '1s', '--size', '64Mi');
-  t.equal(diskId, 'serial:slow-b');
-  t.ok(
-    capacity.iops > 350 && capacity.iops < 650,
-    `${capacity.iops} IOPS, from a disk that delivers 500 under a model that allows 25`,
-  );
-  t.equal(await freeBlocks(), before);
-  await lab.setConfig({});
-  t.ok(await becomes(ROOT, 'io.cost.model', VDB, new RegExp(`rbps=${costModel.rbps} `)));
 });

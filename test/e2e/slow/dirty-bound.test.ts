@@ -44,7 +44,7 @@ await throttleRootDisk(3000, DISK_MIB);
 const startFlood = () => lab.ssh(`touch ${data}/go`);
 const endFlood = () =>
   lab.ssh(`rm ${data}/go
-    for pid in $(cat ${cgroup}/*/cgroup.procs); do if grep -qsx dd /proc/$pid/comm; then kill $pid; fi; done
+    for pid in $(cat ${cgroup}/*/cgroup.procs); do if grep -qsx dd /proc/$pid/comm; then kill $pid || :; fi; done
     rm -f ${data}/big`);
 
 /** The writer's backlog, and all that it has handed to the kernel, in MiB. */
