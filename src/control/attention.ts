@@ -5,7 +5,7 @@ import type { Meter } from './meter.js';
 import { VICTIM_LOSS } from './model.js';
 import { NEVER_IDLE } from './queue.js';
 import { totalIops } from './rates.js';
-import type { Scene } from './scene.js';
+import { isOverloaded, type Scene } from './scene.js';
 import { isActive, isDeep } from './users.js';
 
 /* How closely a disk is looked at. The agent's own CPU time delays the pods too, so it looks no more than it must. */
@@ -34,7 +34,7 @@ export interface Watch {
   notBeforeMs: number;
   /** Dirty pages were growing a moment before this. */
   alertUntilMs?: number;
-  /** A new pod may be waiting at its first line. */
+  /** A new pod may be waiting at its first line, or a burst may come again. */
   eagerUntilMs?: number;
 }
 
@@ -77,16 +77,19 @@ function attentionOf({ hold, estimate, restUntilMs }: Control, scene: Scene, unt
 }
 
 export function advanceWatch(
-  before: Watch,
+  last: Watch,
   meters: readonly Meter[],
   control: Control,
   scene: Scene,
   isBusy: boolean,
 ): Watch {
   const { nowMs, users } = scene;
-  const untilMs = meters.some(isOfInterest) || isBusy || control.hold ? nowMs + WATCH_MS : before.untilMs;
+  const { hold } = control;
+  // A queue that got past the brakes may be a burst, and the next must be seen from start to end.
+  const before = hold?.phase.kind === 'steady' && hold.hasDrained && isOverloaded(scene) ? eager(last, nowMs) : last;
+  const untilMs = meters.some(isOfInterest) || isBusy || hold ? nowMs + WATCH_MS : before.untilMs;
   if (nowMs >= untilMs || (nowMs < before.notBeforeMs && !isBusy)) return { ...before, attention: 'calm', untilMs };
-  if (nowMs < (before.alertUntilMs ?? 0) && !control.hold) return { ...before, untilMs };
+  if (nowMs < (before.alertUntilMs ?? 0) && !hold) return { ...before, untilMs };
   if (before.attention === 'calm')
     return { ...before, attention: before.notBeforeMs + 2000 > nowMs ? 'watch' : 'close', untilMs };
 
@@ -96,7 +99,7 @@ export function advanceWatch(
     present.length === 1 &&
     scene.stands &&
     !isBusy;
-  if (isLone && !control.hold && scene.seconds > 0.9)
+  if (isLone && !hold && scene.seconds > 0.9)
     return { ...before, attention: 'calm', untilMs, notBeforeMs: nowMs + LONE_MS * scene.patience };
   return { ...before, attention: attentionOf(control, scene, untilMs), untilMs };
 }

@@ -3,7 +3,7 @@ import type { IoUsage } from '../lib/disk/usage.js';
 import { NO_USAGE } from '../measure/window.js';
 import { ceilingFor, loadOf, type Ceilings } from './ceilings.js';
 import { hasBacklog } from './contention.js';
-import type { Hold } from './hold.js';
+import { steadyMs, type Hold } from './hold.js';
 import { NEVER_IDLE } from './queue.js';
 import {
   blend,
@@ -48,7 +48,9 @@ const TOGETHER_MS = 250;
 /** A hog that met its brake this recently may still want more. */
 const LATELY_MS = 1000;
 /** On a real kernel, hogs can stay silent for this long after a drain has ended. */
-const SILENT_MS = 350;
+export const SILENT_MS = 350;
+/** A window shows nothing of a brake that lets fewer requests into it. */
+export const FEW_REQUESTS = 3;
 const FEW_WRITES = 10;
 /** For a second at a time, the pieces of writeback are this much larger than their mean. */
 const LARGER_PIECES = 1.25;
@@ -74,7 +76,7 @@ export function shareOut(hold: Hold, scene: Scene, budget: Budget): { shares: Ma
   const { users, nowMs } = scene;
   const isFull = scene.stands && scene.busyFraction >= NEVER_IDLE;
   const heldMs = ({ key }: User): number => hold.hogs.get(key)?.lastHeldMs ?? -Infinity;
-  const hasJustDrained = hold.phase.kind === 'steady' && nowMs - (hold.phase.drainedMs ?? -Infinity) < SILENT_MS;
+  const hasJustDrained = hold.phase.kind === 'steady' && steadyMs(hold, nowMs) < SILENT_MS;
   // A hog that is short of its brake for one window, or stuck in the disk's queue, still wants more.
   const isPressing = (user: User): boolean => {
     const sinceMs = nowMs - heldMs(user);
@@ -139,6 +141,12 @@ function allowance({ mix }: User, share: number, ceilings: Ceilings): IoUsage {
     return Math.max(part, Math.min(0.5, Math.max(0.25, 1.5 * part)));
   }
   return usageFrom((direction, measure) => share * partFor(direction) * ceilingFor(ceilings, direction)[measure]);
+}
+
+/** A drain leaves alone whoever has not met its brake. A light party that was taken for a hog would meet every drain. */
+export function undrained({ hogs, phase }: Hold, brakes: ReadonlyMap<string, Brake>, nowMs: number): [string, Brake][] {
+  if (phase.kind !== 'drain') return [];
+  return [...brakes].filter(([key]) => nowMs - (hogs.get(key)?.lastHeldMs ?? nowMs) > 2 * LATELY_MS);
 }
 
 /** Each write to io.max releases an extra burst, so a small change is not worth one. */

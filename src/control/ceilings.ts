@@ -66,13 +66,16 @@ export function raiseCeilings(ceilings: Ceilings, delivered: IoUsage): Ceilings 
 
 const workOf = ({ iops, throughputBytes }: IoRate): number => Math.max(iops, throughputBytes / SMALL_REQUEST_BYTES);
 
+/** A direction that gets only crumbs is starved by the other, and has met no ceiling of its own. */
+export const isStarved = (usage: IoUsage, lane: Lane): boolean =>
+  workOf(rateIn(usage, lane)) < workOf(rateIn(usage, 'both')) / 10;
+
 /** Takes in that the disk delivered no more than this, while a queue stood at one of its ceilings. */
 export function measureCeiling(ceilings: Ceilings, delivered: IoUsage, lane: Lane, measure: Measure): Ceilings {
   // The other direction had no queue, so it may have lived on burst credit.
   const other = lane === 'both' ? {} : lane === 'read' ? { write: ceilings.write } : { read: ceilings.read };
   const raised = { ...raiseCeilings(ceilings, delivered), ...other };
-  // A direction that gets only crumbs is starved by the other, and has not met a ceiling.
-  if (workOf(rateIn(delivered, lane)) < workOf(rateIn(delivered, 'both')) / 10) return raised;
+  if (isStarved(delivered, lane)) return raised;
   return { ...raised, [lane]: { ...raised[lane], [measure]: Math.max(1, rateIn(delivered, lane)[measure]) } };
 }
 

@@ -18,7 +18,7 @@
  */
 import type { CostModel } from '../lib/disk/cost-model.js';
 import type { IoUsage } from '../lib/disk/usage.js';
-import { planBrakes, shareOut, type Brake, type Budget } from './brakes.js';
+import { planBrakes, shareOut, undrained, type Brake, type Budget } from './brakes.js';
 import { loadOf, stretchCeilings } from './ceilings.js';
 import { judgeDirtyPages, judgeQueue, NOBODY, type Verdict } from './contention.js';
 import {
@@ -242,7 +242,10 @@ export function advanceControl(before: Control, scene: Scene): Control {
 
   const budget = budgetOf(hold, control.estimate, scene);
   const { shares, planned } = shareOut(hold, scene, budget);
-  const brakes = planBrakes(shares, (key) => brakeOf(before, key), budget, scene.splitBytes);
+  const brakes = new Map([
+    ...planBrakes(shares, (key) => brakeOf(before, key), budget, scene.splitBytes),
+    ...undrained(hold, before.brakes, scene.nowMs),
+  ]);
   const heirs = advanceHeirs(control.heirs, hold, brakes, scene);
   return pace({ ...control, brakes, heirs }, hold, scene, budget, planned);
 }

@@ -4,6 +4,7 @@ import { NO_USAGE } from '../measure/window.js';
 import {
   ceilingsFrom,
   guessCeilings,
+  isStarved,
   LANES,
   loadOf,
   maxIo,
@@ -27,7 +28,7 @@ import {
   totalIops,
   type Measure,
 } from './rates.js';
-import type { Scene } from './scene.js';
+import { isOverloaded, type Scene } from './scene.js';
 import { isDeep } from './users.js';
 
 /* What a disk can do. While a queue stands it delivers all that it can, so half a second of that measures a ceiling. */
@@ -83,8 +84,6 @@ export interface Estimate {
 
 /** A spell needs this long, and either this many requests or thrice the time. */
 const [SPELL_SECONDS, SPELL_REQUESTS] = [0.4, 50];
-/** With this many requests' time of queue, any disk does all that it can. */
-const LONG_QUEUE = 20;
 const SPELL_GAP_MS = 10_000;
 const SLOW_SPELL_MS = 11_000;
 const FAR_FALL = 1.5;
@@ -147,7 +146,10 @@ const hasQueue = ({ usage, excessBy }: Scene, direction: Direction): boolean =>
 function queuedLane(scene: Scene): Lane {
   const { usage, excessBy } = scene;
   const [longer, other] = excessBy.read > excessBy.write ? (['read', 'write'] as const) : (['write', 'read'] as const);
-  return hasQueue(scene, longer) && usage[other].iops > 0 && excessBy[other] < excessBy[longer] / 4 ? longer : 'both';
+  const isPassed = usage[other].iops > 0 && excessBy[other] < excessBy[longer] / 4;
+  // What starves it fills the whole disk, unless a brake sets its rate.
+  const isCrowdedOut = isStarved(usage, longer) && !scene.users.some(scene.isHeld);
+  return hasQueue(scene, longer) && isPassed && !isCrowdedOut ? longer : 'both';
 }
 
 function extendSpell({ spell: last, ceilings }: Estimate, scene: Scene, lane: Lane): Spell {
@@ -200,20 +202,23 @@ export function advanceEstimate(last: Estimate, scene: Scene, { phase, unbraked,
     scaleIo(last.bestTotal, Math.exp(-seconds / BEST_SECONDS)),
     addIo(sustained.read, sustained.write),
   );
-  const before = { ...last, mean, sustained, best, bestTotal, usual };
+  // No ceiling is below what the disk delivers. A queue with no brakes is about to measure it.
+  const isProof = scene.stands ? phase === 'steady' : phase !== 'probe';
+  const ceilings = isProof
+    ? raiseCeilings(last.ceilings, scaleUsage(combine(mean, usage, Math.min), SUSTAINED))
+    : last.ceilings;
+  const before = { ...last, ceilings, mean, sustained, best, bestTotal, usual };
   if (!scene.stands) {
     // A hog that has finished leaves a probe with what it has seen so far.
     if (phase === 'steep probe' && before.spell && nowMs - before.spell.lastMs <= 1000 * seconds + 1)
       return takeIn(before, before.spell, before.spell.usage, scene);
-    const proven = scaleUsage(combine(mean, usage, Math.min), SUSTAINED);
-    return phase === 'probe' ? before : { ...before, ceilings: raiseCeilings(before.ceilings, proven) };
+    return before;
   }
   const lane = queuedLane(scene);
   // Brakes that were set for a ceiling of both directions cannot keep a queue from the first ceiling of one.
   const isNewLane = lane !== 'both' && ioFraction(usage[lane], before.ceilings[lane]) === 0;
   const isFull = (isNewLane || isProbing) && scene.busyFraction >= NEVER_IDLE;
-  const isOverloaded = scene.isBackedUp && scene.excessMs > LONG_QUEUE * scene.unloadedMs;
-  const unheld = unheldUsage(scene, before.ceilings) ?? (isFull || isOverloaded ? usage : undefined);
+  const unheld = unheldUsage(scene, before.ceilings) ?? (isFull || isOverloaded(scene) ? usage : undefined);
   // A window that began or ended without a queue has burst credit in it, or idle time.
   if (phase === 'drain') return { ...before, spell: undefined };
   if (!unheld) return before;
@@ -229,7 +234,7 @@ export function advanceEstimate(last: Estimate, scene: Scene, { phase, unbraked,
     return phase === 'steep probe' && !before.spell ? { ...before, spell } : before;
   }
   // Many disks do less with a shorter queue. That is the work of our own brakes, and lowers no ceiling.
-  const isShort = phase !== undefined && !isOverloaded && scene.excessMs < freeWaitMs / 2;
+  const isShort = phase !== undefined && !isOverloaded(scene) && scene.excessMs < freeWaitMs / 2;
   if (isShort && !isProbing) return before;
 
   const spell = extendSpell(before, scene, lane);

@@ -1,9 +1,10 @@
-import type { Brake } from './brakes.js';
-import type { Hog, Hold } from './hold.js';
+import { NO_USAGE } from '../measure/window.js';
+import { FEW_REQUESTS, SILENT_MS, type Brake } from './brakes.js';
+import { steadyMs, type Hog, type Hold } from './hold.js';
 import { LITTLE_MEMORY_BYTES, type Party } from './model.js';
 import { totalIops } from './rates.js';
 import type { Scene } from './scene.js';
-import { keyOf } from './users.js';
+import { keyOf, type User } from './users.js';
 
 /*
  * Jobs come one after another, each in a new pod, and each would fill the queue before it could be judged. So a pod
@@ -70,14 +71,17 @@ export function admitHeirs(hold: Hold, { pods }: Heirs, { users, isHeld, nowMs }
 
 export function advanceHeirs(before: Heirs, hold: Hold, brakes: ReadonlyMap<string, Brake>, scene: Scene): Heirs {
   const { users, nowMs } = scene;
-  const stopped = users.find(({ key, usage }) => brakes.has(key) && totalIops(usage) === 0);
+  // A hog is also silent after a drain, and between the few requests of a low brake.
+  const hasStopped = ({ key, usage }: User): boolean =>
+    totalIops(usage) === 0 && totalIops(brakes.get(key)?.allowed ?? NO_USAGE) * scene.seconds > FEW_REQUESTS;
+  const stopped = steadyMs(hold, nowMs) > SILENT_MS + 1000 * scene.seconds ? users.find(hasStopped) : undefined;
   const pods = [...before.pods].flatMap(([key, pod]) => {
     const user = users.find((each) => each.key === key);
     const untilMs = Math.min(pod.untilMs, user ? nowMs + TRIAL_MS : Infinity);
     const isJudged = hold.hogs.has(key) || hold.victims.has(key);
     return nowMs < untilMs && !isJudged ? [[key, { ...pod, untilMs }] as const] : [];
   });
-  const brake = stopped && hold.phase.kind === 'steady' ? brakes.get(stopped.key) : before.brake;
+  const brake = stopped ? brakes.get(stopped.key) : before.brake;
   // io.cost keeps a new pod out of the queue by itself.
   return { pods: new Map(pods), brake: scene.isPacingInForce ? undefined : brake };
 }

@@ -21,7 +21,7 @@ export interface Hog {
 export interface Victim {
   waitMs: number;
   iops: number;
-  /** It had a queue of its own, so it gains in rate and not in latency. */
+  /** It had a queue of its own, so it gains in rate, and little in latency. */
   wasDeep: boolean;
   /** What the disk delivered then. A faster disk works off the same queue sooner. */
   delivered: IoUsage | undefined;
@@ -94,6 +94,10 @@ export function advanceDrain(hold: Hold, { untilMs }: { untilMs: number }, scene
   if (scene.nowMs + 50 < untilMs + (isFull ? LONGER_DRAIN_MS : 0)) return hold;
   return { ...hold, phase: { kind: 'steady', drainedMs: scene.nowMs } };
 }
+
+/** The time since the last drain ended. */
+export const steadyMs = ({ phase }: Hold, nowMs: number): number =>
+  phase.kind === 'steady' ? nowMs - (phase.drainedMs ?? -Infinity) : 0;
 
 export const rolesIn = (hold: Hold | undefined, nowMs: number): Roles => ({
   isVictim: ({ key }) => hold?.victims.has(key) === true,
@@ -196,7 +200,9 @@ export function weigh(hold: Hold, scene: Scene, { ceilings, mean }: Estimate, is
   const hogs = users.filter(({ key }) => hold.hogs.has(key));
   const hasGained = (user: User): boolean => {
     const { waitMs = 0, iops = 0, wasDeep = false } = hold.victims.get(user.key) ?? {};
-    return user.meanWaitMs < 0.75 * waitMs || (wasDeep && totalIops(user.mean) > 1.1 * iops + 1);
+    // A higher rate at the same wait is chance.
+    const doesMore = wasDeep && totalIops(user.mean) > 1.1 * iops + 1;
+    return user.meanWaitMs < (doesMore ? 0.9 : 0.75) * waitMs;
   };
   // A brake cannot take back the writes that the disk already has.
   const isFlushing =

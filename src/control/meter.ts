@@ -1,3 +1,4 @@
+import { FEW_REQUESTS } from './brakes.js';
 import { loadOf, type Ceilings } from './ceilings.js';
 import { DEEP, learnLatency, NEVER_IDLE, readQueue, type Queue, type UnloadedLatency } from './queue.js';
 import type { Tick } from './model.js';
@@ -27,7 +28,6 @@ export interface Meter {
 /** Slices and rounding leave a hog a little short of its brake. */
 const HELD_FRACTION = 0.85;
 
-const FEW_REQUESTS = 3;
 const MOST_JOURNAL_WRITES = 2;
 
 function writesInFlight({ inFlight, queueDepth, usage, writeLatencyMs = 0 }: DiskWindow): number {
@@ -99,7 +99,6 @@ export function sceneOf(meters: readonly [Meter, ...Meter[]], control: Control, 
     meters.some((each) => each.tick.device === device && each.tick.refusedBrakes?.has(party.id));
   function isHeld(user: User): boolean {
     const brake = enforced ? brakeOf(control, user.key) : undefined;
-    // A window shows nothing of a brake that lets only a request or two into it.
     const isFew = brake !== undefined && totalIops(user.mean) * tick.disk.seconds < FEW_REQUESTS;
     const used = brake
       ? Math.max(capUsage(user.usage, brake.allowed), isFew ? capUsage(user.mean, brake.allowed) : 0)

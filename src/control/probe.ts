@@ -66,7 +66,9 @@ export function startProbe(hold: Hold, estimate: Estimate, scene: Scene): Hold {
   const guess = turns.find((ceiling) => isGuess(estimate, ceiling));
   const turn = guess ?? turns[hold.probes.count % turns.length];
   // A direction's own ceiling is no use to raise without the one above it.
-  const spared = turns.filter((each) => each !== turn && (each.lane !== 'both' || each.measure !== turn?.measure));
+  const others = turns.filter((each) => each !== turn && (each.lane !== 'both' || each.measure !== turn?.measure));
+  // io.cost has one budget for all IO, which a ceiling that is spared would hold down.
+  const spared = scene.isPacingInForce ? [] : others;
   const probes = { ...hold.probes, tried: scaleUsage(mean, 1 / (loadOf(mean, ceilings) || 1)) };
   const phase = { spared, gain: FIRST_GAIN, seconds: 0, surplusSeconds: 0, isSteep: !measured || !!guess };
   return { ...hold, probes, phase: { kind: 'probe', ...phase } };

@@ -1,4 +1,6 @@
 import type { IoUsage } from '../lib/disk/usage.js';
+import { SLICE_SECONDS } from './model.js';
+import { NEVER_IDLE } from './queue.js';
 import type { Direction } from './rates.js';
 import type { User } from './users.js';
 
@@ -37,3 +39,10 @@ export interface Scene {
   /** 1, or more on a node with so many busy disks that each is looked at less often. */
   patience: number;
 }
+
+/** With this many requests' time of queue, any disk does all that it can. */
+const LONG_QUEUE = 20;
+
+/** The queue is not the bursts of brakes, since those are gone before the next slice. */
+export const isOverloaded = ({ isBackedUp, busyFraction, excessMs, unloadedMs }: Scene): boolean =>
+  excessMs > LONG_QUEUE * unloadedMs && (isBackedUp || (busyFraction >= NEVER_IDLE && excessMs > 1000 * SLICE_SECONDS));

@@ -11,7 +11,7 @@ import { SCENES } from '../../bench/scorecard/scenes.js';
 import { readTrace } from '../../bench/scorecard/trace.js';
 import { drawWorld } from '../../bench/scorecard/world.js';
 import { ROOT } from '../support/cli.js';
-import { between } from '../support/simulation.js';
+import { between, govern, partOf } from '../support/simulation.js';
 
 const scorecard = (...args) =>
   spawnSync(process.execPath, ['--import=tsx', 'bench/scorecard.ts', ...args], { cwd: ROOT, encoding: 'utf8' });
@@ -34,6 +34,9 @@ const NEEDED = {
   'a direction that is starved has met no ceiling': [90_210, 176],
   'victims that still wait cool the disk': [90_210, 483],
   'probes learn how much burst credit there is': [1, 126],
+  'a drain spares whoever has not met its brake': [4242, 583],
+  'a hog that is silent after a drain passes no brake on': [4242, 47],
+  'a queue that gets past the brakes is watched closely': [4242, 92],
 };
 
 for (const [name, [seed, index]] of Object.entries(NEEDED))
@@ -55,6 +58,38 @@ const HARMLESS = {
 
 for (const [name, index] of Object.entries(HARMLESS))
   t.test(name, async (t) => t.same(verdictOf(4242, index).harms, []));
+
+t.test('a probe under io.cost finds a faster disk, whichever ceilings the hogs meet', async (t) => {
+  between(
+    t,
+    'the disk in use',
+    partOf(govern(drawWorld(777_001, 1449)), ['heavy-0', 'heavy-1', 'heavy-2'], 45, 60),
+    1.2,
+  );
+});
+
+t.test('a queue that never goes does not keep a ceiling where a slow spell left it', async (t) => {
+  between(t, 'a hog', partOf(govern(drawWorld(777_001, 592)), ['heavy-2'], 30, 60), 0.25);
+});
+
+t.test('writes that a scan starves show the ceiling of the whole disk', async (t) => {
+  between(t, 'p99', govern(drawWorld(777_001, 52)).parties['light-0'].settledP99Ms, 0, 100);
+});
+
+t.test('bursts measure a disk that is already held for a flush', async (t) => {
+  between(t, 'p99', govern(drawWorld(4242, 935)).parties['light-0'].settledP99Ms, 0, 50);
+});
+
+t.test('a brake goes when the waits stay as they were, though a rate rose', async (t) => {
+  const { ticks } = govern(drawWorld(777_001, 899));
+  t.ok(ticks.some(({ seconds, braked }) => seconds > 34 && seconds < 37 && braked.includes('light-0')));
+  t.ok(
+    ticks.some(
+      ({ seconds, braked, device }) =>
+        seconds > 37 && seconds < 43 && device === ticks[0].device && braked.length === 0,
+    ),
+  );
+});
 
 t.test('a sync that is stuck when the world ends counts as the wait that it has had', async (t) => {
   const { exits } = runWorld(drawWorld(4242, 175)).parties;
