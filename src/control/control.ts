@@ -5,8 +5,8 @@
  *
  *  1. No victim, no brake. A victim loses 5% to others and gets less than its share. A hog fills the queue, or has the
  *     dirty pages to (contention.ts). Nobody becomes one while the disk is behind with its usual work, since a backlog
- *     is then the disk's doing (estimate.ts). The hold ends when no victim would lose anything without it (hold.ts).
- *  2. A standing queue measures the disk, since the disk then delivers all that it can (estimate.ts).
+ *     is then the disk's doing (slowdown.ts). The hold ends when no victim would lose anything without it (hold.ts).
+ *  2. A standing queue measures the disk, since the disk then delivers all that it can (spell.ts, estimate.ts).
  *  3. One budget, 95% of that, is divided among those who press on it. Light parties keep all that they use, and each
  *     hog's share becomes its io.max (shares.ts, brakes.ts, stagger.ts). A short drain takes the queue away.
  *     Work that is lost on the way is made up, so that the disk keeps its least use (hold.ts).
@@ -21,17 +21,7 @@ import type { IoUsage } from '../lib/disk/usage.js';
 import { planBrakes, shareOut, undrained, type Brake, type Budget } from './brakes.js';
 import { loadOf, stretchCeilings } from './ceilings.js';
 import { judgeDirtyPages, judgeQueue, NOBODY, type Verdict } from './contention.js';
-import {
-  advanceEstimate,
-  AGREEMENT,
-  hasOutlastedSpell,
-  isBehind,
-  isDeepSpell,
-  isDistrusted,
-  noteBacklog,
-  restored,
-  type Estimate,
-} from './estimate.js';
+import { advanceEstimate, isDistrusted, type Estimate } from './estimate.js';
 import { admitHeirs, advanceHeirs, brakeOf, NO_HEIRS, type Heirs } from './heirs.js';
 import {
   admit,
@@ -52,6 +42,8 @@ import { advanceProbe, isProbeDue, startProbe, tryCeilings } from './probe.js';
 import { BUSY_FRACTION } from './queue.js';
 import { subtractUsage, scaleUsage, smoothUsage, sum, totalIops } from './rates.js';
 import type { Scene } from './scene.js';
+import { hasOutlastedSpell, isBehind, isDeepSpell, noteBacklog, restored } from './slowdown.js';
+import { AGREEMENT } from './spell.js';
 import { HOG_DEPTH, STEADY_IOPS, type User } from './users.js';
 
 export interface Pacing {

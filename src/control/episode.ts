@@ -1,6 +1,6 @@
 import { sufferers, type Verdict } from './contention.js';
 import type { Control } from './control.js';
-import { fallenFraction, isBehind } from './estimate.js';
+import { fallenFraction, isBehind } from './slowdown.js';
 import { VICTIM_LOSS, type Contention } from './model.js';
 import { DEEP } from './queue.js';
 import { totalIops } from './rates.js';

@@ -2,49 +2,22 @@ import { addIo, ioFraction, NO_IO, scaleIo, type IoRate } from '../lib/disk/io.j
 import { addUsage, type IoUsage } from '../lib/disk/usage.js';
 import { NO_USAGE } from '../measure/window.js';
 import {
-  ceilingsFrom,
   guessCeilings,
-  isStarved,
-  LANES,
   loadOf,
   maxIo,
   measureCeiling,
-  mixDistance,
   nearestMeasure,
   raiseCeilings,
   type Ceilings,
   type Lane,
 } from './ceilings.js';
-import { DEEP, NEVER_IDLE, SMALL_REQUEST_BYTES } from './queue.js';
-import {
-  DIRECTIONS,
-  type Direction,
-  blend,
-  combine,
-  requestBytes,
-  scaleUsage,
-  smoothUsage,
-  sum,
-  totalIops,
-  type Measure,
-} from './rates.js';
+import { NEVER_IDLE, SMALL_REQUEST_BYTES } from './queue.js';
+import { combine, requestBytes, scaleUsage, smoothUsage, sum, type Measure } from './rates.js';
 import { isOverloaded, type Scene } from './scene.js';
+import { AGREEMENT, extendSpell, isLongEnough, queuedLane, type Spell } from './spell.js';
 import { isDeep } from './users.js';
 
 /* What a disk can do. While a queue stands it delivers all that it can, so half a second of that measures a ceiling. */
-
-/** Windows in which a queue stood from start to end. Those of several bursts add up. */
-interface Spell {
-  seconds: number;
-  usage: IoUsage;
-  lane: Lane;
-  /** Reads and writes each had a queue of their own. */
-  hasTwoQueues: boolean;
-  lastMs: number;
-  windows: number;
-  /** One of another kind that it interrupted, as the tail of a burst does. */
-  interrupted?: Spell | undefined;
-}
 
 export interface Estimate {
   ceilings: Ceilings;
@@ -82,16 +55,7 @@ export interface Estimate {
   known: readonly Measure[];
 }
 
-/** A spell needs this long, and either this many requests or thrice the time. */
-const [SPELL_SECONDS, SPELL_REQUESTS] = [0.4, 50];
-const SPELL_GAP_MS = 10_000;
-const SLOW_SPELL_MS = 11_000;
-const FAR_FALL = 1.5;
-const [RESTORE_GAP_MS, RESTORE_REST_MS] = [7000, 60_000];
-const CATCHING_UP_MS = 2000;
 const [BEST_SECONDS, USUAL_SECONDS] = [300, 5];
-/** Two measurements within this factor agree. */
-export const AGREEMENT = 1.15;
 /** A rate may include burst credit, so only this part of it counts as proof of a ceiling. */
 const SUSTAINED = 0.9;
 
@@ -139,46 +103,6 @@ function pressedMeasure(usage: IoUsage, { ceilings, known }: Estimate): Measure 
   return bytes <= SMALL_REQUEST_BYTES / (known.includes('iops') ? 4 : 2) ? 'iops' : nearestMeasure(usage, ceilings);
 }
 
-const hasQueue = ({ usage, excessBy }: Scene, direction: Direction): boolean =>
-  (usage[direction].iops * excessBy[direction]) / 1000 >= DEEP;
-
-/** Where one direction waits while the other passes it, each has a ceiling of its own. */
-function queuedLane(scene: Scene): Lane {
-  const { usage, excessBy } = scene;
-  const [longer, other] = excessBy.read > excessBy.write ? (['read', 'write'] as const) : (['write', 'read'] as const);
-  const isPassed = usage[other].iops > 0 && excessBy[other] < excessBy[longer] / 4;
-  // What starves it fills the whole disk, unless a brake sets its rate.
-  const isCrowdedOut = isStarved(usage, longer) && !scene.users.some(scene.isHeld);
-  return hasQueue(scene, longer) && isPassed && !isCrowdedOut ? longer : 'both';
-}
-
-function extendSpell({ spell: last, ceilings }: Estimate, scene: Scene, lane: Lane): Spell {
-  const { nowMs, seconds, usage, excessMs } = scene;
-  // A queue that outlasts a window serves each kind of IO in lumps.
-  const isLumpy = (before: Spell): boolean => excessMs > 1000 * seconds && nowMs - before.lastMs < excessMs;
-  const isAsFast = (spell: Spell): boolean =>
-    seconds * totalIops(usage) < SPELL_REQUESTS / 2 ||
-    Math.abs(Math.log(loadOf(usage, ceilings) / loadOf(spell.usage, ceilings))) < 1.5 * Math.log(AGREEMENT);
-  const goesOn = (before: Spell): boolean =>
-    (before.lane === lane || Math.min(usage.read.iops, usage.write.iops) < 2 / seconds) &&
-    (isLumpy(before) || (mixDistance(before.usage, usage, ceilings) < 1 / 3 && isAsFast(before)));
-  const open = [last, last?.interrupted].flatMap((each) => (each && nowMs - each.lastMs < SPELL_GAP_MS ? each : []));
-  const earlier = open.find(goesOn);
-  const [other] = open.filter((each) => each !== earlier).sort((a, b) => b.seconds - a.seconds);
-  const total = (earlier?.seconds ?? 0) + seconds;
-  const mean = blend(earlier?.usage ?? NO_USAGE, 1 - seconds / total, usage, seconds / total);
-  const hasTwoQueues = DIRECTIONS.every((direction) => hasQueue(scene, direction));
-  return {
-    seconds: total,
-    usage: mean,
-    lane,
-    hasTwoQueues,
-    lastMs: nowMs,
-    windows: (earlier?.windows ?? 0) + 1,
-    interrupted: other && { ...other, interrupted: undefined },
-  };
-}
-
 /** What a hold does to a window. */
 export interface Braking {
   phase: 'drain' | 'steady' | 'probe' | 'steep probe' | undefined;
@@ -187,7 +111,6 @@ export interface Braking {
   freeWaitMs: number;
 }
 
-/** A probe's queue is of our own making, so a rougher figure has to do. */
 export function advanceEstimate(last: Estimate, scene: Scene, { phase, unbraked, freeWaitMs }: Braking): Estimate {
   const isProbing = phase === 'probe' || phase === 'steep probe';
   const { nowMs, seconds, usage } = scene;
@@ -237,8 +160,7 @@ export function advanceEstimate(last: Estimate, scene: Scene, { phase, unbraked,
   const isShort = phase !== undefined && !isOverloaded(scene) && scene.excessMs < freeWaitMs / 2;
   if (isShort && !isProbing) return before;
 
-  const spell = extendSpell(before, scene, lane);
-  const isPrecise = isProbing || spell.seconds * totalIops(spell.usage) >= SPELL_REQUESTS;
+  const spell = extendSpell(before.spell, before.ceilings, scene, lane);
   // One window is enough to show that a probe has found the same disk.
   const isNoFaster = isShort && loadOf(spell.usage, before.measured?.ceilings ?? before.ceilings) < 1 && !isNewLane;
   if (isProbing && before.measured && (isNoFaster || (agrees(before, spell) && spell.lane === before.measured.lane)))
@@ -248,8 +170,7 @@ export function advanceEstimate(last: Estimate, scene: Scene, { phase, unbraked,
     const full = scaleUsage(spell.usage, Math.max(1, 1 / loadOf(spell.usage, before.ceilings)));
     return takeIn(before, { ...spell, usage: full }, full, scene);
   }
-  if (spell.seconds < 0.9 * SPELL_SECONDS * (isPrecise ? 1 : 3) || spell.windows < 2 || totalIops(spell.usage) === 0)
-    return { ...before, spell };
+  if (!isLongEnough(spell, isProbing)) return { ...before, spell };
   return takeIn(before, spell, unheld === usage ? spell.usage : unheld, scene);
 }
 
@@ -299,53 +220,3 @@ function takeIn(before: Estimate, spell: Spell, pressing: IoUsage, scene: Scene)
 /** No queue has shown its bytes a second, and they are below what the disk was first taken for. */
 export const isDistrusted = ({ known, ceilings, guessedBytes }: Estimate): boolean =>
   !known.includes('throughputBytes') && ceilings.both.throughputBytes < guessedBytes;
-
-const ageMs = ({ measured }: Estimate, nowMs: number): number => nowMs - (measured?.sinceMs ?? -Infinity);
-
-/** When a disk has slowed down, it is likely to be itself again within seconds. */
-const isSlowSpell = (estimate: Estimate, nowMs: number): boolean =>
-  fallenFraction(estimate) > 0 && ageMs(estimate, nowMs) < SLOW_SPELL_MS && estimate.ceilings !== estimate.fallenFrom;
-
-export const isDeepSpell = (estimate: Estimate, nowMs: number): boolean =>
-  isSlowSpell(estimate, nowMs) && fallenFraction(estimate) > 0.5;
-
-/** A disk that cannot do its usual work keeps everybody waiting, and they all catch up afterwards. None is a hog for that. */
-export function noteBacklog(estimate: Estimate, { nowMs, stands, queued, usage, isBackedUp }: Scene): Estimate {
-  const { usual, mean, ceilings } = estimate;
-  const delivered = Math.max(isBackedUp ? 0 : loadOf(mean, ceilings), loadOf(usage, ceilings));
-  const isUsualWork = loadOf(usual, ceilings) >= delivered / AGREEMENT;
-  const cannotKeepUp = (queued.length > 0 && isUsualWork) || (stands && isSlowSpell(estimate, nowMs));
-  const behindSinceMs = isBehind(estimate, nowMs) ? estimate.behindSinceMs : nowMs;
-  return cannotKeepUp ? { ...estimate, behindMs: nowMs, behindSinceMs } : estimate;
-}
-
-export const isBehind = ({ behindMs }: Estimate, nowMs: number): boolean => nowMs - behindMs < CATCHING_UP_MS;
-
-/** For a disk that is behind: it has been so for longer than a slow spell lasts. */
-export const hasOutlastedSpell = ({ behindSinceMs }: Estimate, nowMs: number): boolean =>
-  nowMs - behindSinceMs >= SLOW_SPELL_MS;
-
-/** Puts back ceilings that are far below what the disk did lately, or was measured at. It is tried twice, and then rests. */
-export function restored(estimate: Estimate, nowMs: number): Estimate | undefined {
-  const { ceilings, fallenFrom, best, bestTotal, restoredMs } = estimate;
-  const done = { ...best, both: bestTotal };
-  const isFar =
-    LANES.some((lane) => ioFraction(done[lane], ceilings[lane]) > FAR_FALL) ||
-    ioFraction(fallenFrom?.both ?? NO_IO, ceilings.both) > FAR_FALL;
-  const [lastMs, earlierMs] = restoredMs;
-  if (!isFar || nowMs - lastMs < RESTORE_GAP_MS || nowMs - earlierMs < RESTORE_REST_MS) return undefined;
-  return {
-    ...estimate,
-    ceilings: fallenFrom ?? ceilingsFrom((lane) => maxIo(ceilings[lane], done[lane])),
-    restoredMs: [nowMs, lastMs],
-  };
-}
-
-/** The part of its speed that the disk has lost lately, for the kind of IO that fills it now. A little does not count. */
-export function fallenFraction({ measured, best }: Estimate): number {
-  if (!measured) return 0;
-  const { usage, measure } = measured;
-  const direction = usage.read[measure] >= usage.write[measure] ? 'read' : 'write';
-  const left = (usage.read[measure] + usage.write[measure]) / best[direction][measure];
-  return left < 1 / AGREEMENT ** 2 ? 1 - left : 0;
-}

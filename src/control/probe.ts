@@ -1,10 +1,12 @@
 import { NO_USAGE } from '../measure/window.js';
 import { loadOf, mixDistance, nearestCeiling, type Ceiling, type Ceilings } from './ceilings.js';
-import { AGREEMENT, isDistrusted, restored, type Estimate } from './estimate.js';
+import { isDistrusted, type Estimate } from './estimate.js';
 import { drain, hasWriteback, TOP_HEAT, type Hold, type Probe } from './hold.js';
 import { BUSY_FRACTION, DEEP, NEVER_IDLE } from './queue.js';
 import { scaleUsage, sum, totalIops } from './rates.js';
 import type { Scene } from './scene.js';
+import { restored } from './slowdown.js';
+import { AGREEMENT } from './spell.js';
 import type { User } from './users.js';
 
 /*

@@ -1,10 +1,10 @@
 import { addIo, NO_IO, scaleIo, type IoRate } from '../lib/disk/io.js';
-import { MIB } from '../lib/quantity.js';
 import { capUsage, type IoUsage } from '../lib/disk/usage.js';
 import { NO_USAGE } from '../measure/window.js';
+import { BUFFERED_BYTES, joinRequests, spreadWriteback } from './attribution.js';
 import type { Party, PartyWindow, Tick } from './model.js';
 import { DEEP, SMALL_REQUEST_BYTES, type Queue } from './queue.js';
-import { blend, DIRECTIONS, requestBytes, smooth, smoothUsage, sum, totalIops } from './rates.js';
+import { blend, requestBytes, smooth, smoothUsage, sum, totalIops } from './rates.js';
 
 /* What each party does on one disk, and how long it waits there. */
 
@@ -54,8 +54,6 @@ export interface User {
 }
 
 export const MEMORY_SECONDS = 10;
-/** Less than this in the page cache is written in no time. */
-const BUFFERED_BYTES = 4 * MIB;
 const MIX_SECONDS = 2;
 const FORGET_MS = 60_000;
 /** A party is active while it makes a request every few seconds, and the next is not overdue. */
@@ -132,45 +130,6 @@ function waitingOf(before: User, { usage, stalledFraction }: PartyWindow, { disk
     Math.max(stalledFraction, 2 * alone) < 0.9 &&
     usage.write.iops < usage.read.iops;
   return isExact ? Math.min(little, Math.max(0, stalledFraction - alone)) : little;
-}
-
-/**
- * A cgroup counts buffered writes when it hands them over, seconds of work in an instant, and the block layer then
- * splits and joins them. So the writes that direct writers do not explain go to the buffered ones, by what each has
- * waiting.
- */
-function spreadWriteback(users: User[], { disk, facts }: Tick): void {
-  const isFlushing = ({ unwrittenBytes = 0 }: User): boolean => unwrittenBytes >= BUFFERED_BYTES / 4;
-  const [buffered, direct] = [users.filter(isFlushing), users.filter((user) => !isFlushing(user))];
-  for (const user of direct) user.unwrittenBytes &&= 0;
-  if (buffered.length === 0) return;
-  const left = (measure: 'iops' | 'throughputBytes'): number =>
-    Math.max(0, disk.usage.write[measure] - sum(direct, ({ usage }) => usage.write[measure]));
-  const [iops, throughputBytes] = [left('iops'), left('throughputBytes')];
-  const waitingBytes = sum(buffered, ({ unwrittenBytes = 0 }) => unwrittenBytes);
-  for (const user of buffered) {
-    const { unwrittenBytes = 0, usage } = user;
-    const part = unwrittenBytes / Math.max(1, waitingBytes, throughputBytes * disk.seconds);
-    // The rest of the requests are the journal's.
-    const ownIops =
-      part * Math.min(iops, throughputBytes / Math.min(facts.splitBytes, requestBytes(user.written) || Infinity));
-    user.usage = { read: usage.read, write: { iops: ownIops, throughputBytes: part * throughputBytes } };
-    user.unwrittenBytes = Math.max(0, unwrittenBytes - part * throughputBytes * disk.seconds);
-  }
-}
-
-/** The block layer joins adjacent requests, so a stream of small ones costs the disk fewer than its cgroup counts. */
-function joinRequests(users: User[], { disk }: Tick): void {
-  for (const direction of DIRECTIONS) {
-    const iops = sum(users, ({ usage }) => usage[direction].iops);
-    const throughputBytes = sum(users, ({ usage }) => usage[direction].throughputBytes);
-    const factor = requestBytes(disk.usage[direction]) / requestBytes({ iops, throughputBytes });
-    const user = users.find(({ usage }) => usage[direction].iops > iops / 2);
-    if (!user || !(factor >= 1.5) || iops < 1.5 * disk.usage[direction].iops) continue;
-    const own = user.usage[direction];
-    const joined = Math.max(own.iops / factor / 2, own.iops - iops + iops / factor);
-    user.usage = { ...user.usage, [direction]: { ...own, iops: joined } };
-  }
 }
 
 function observe(before: User, party: Party, window: PartyWindow, tick: Tick, queue: Queue, isFree: boolean): User {

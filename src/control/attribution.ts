@@ -1,0 +1,56 @@
+import type { IoRate } from '../lib/disk/io.js';
+import type { IoUsage } from '../lib/disk/usage.js';
+import { MIB } from '../lib/quantity.js';
+import type { Tick } from './model.js';
+import { DIRECTIONS, requestBytes, sum } from './rates.js';
+
+/* Turns what the cgroups counted in a window into what the disk did for each. Both functions change `usage` in place. */
+
+/** As in `User`. */
+interface Sender {
+  usage: IoUsage;
+  written: IoRate;
+  unwrittenBytes: number | undefined;
+}
+
+/** Less than this in the page cache is written in no time. */
+export const BUFFERED_BYTES = 4 * MIB;
+
+/**
+ * A cgroup counts buffered writes when it hands them over, seconds of work in an instant, and the block layer then
+ * splits and joins them. So the writes that direct writers do not explain go to the buffered ones, by what each has
+ * waiting.
+ */
+export function spreadWriteback(users: Sender[], { disk, facts }: Tick): void {
+  const isFlushing = ({ unwrittenBytes = 0 }: Sender): boolean => unwrittenBytes >= BUFFERED_BYTES / 4;
+  const [buffered, direct] = [users.filter(isFlushing), users.filter((user) => !isFlushing(user))];
+  for (const user of direct) user.unwrittenBytes &&= 0;
+  if (buffered.length === 0) return;
+  const left = (measure: 'iops' | 'throughputBytes'): number =>
+    Math.max(0, disk.usage.write[measure] - sum(direct, ({ usage }) => usage.write[measure]));
+  const [iops, throughputBytes] = [left('iops'), left('throughputBytes')];
+  const waitingBytes = sum(buffered, ({ unwrittenBytes = 0 }) => unwrittenBytes);
+  for (const user of buffered) {
+    const { unwrittenBytes = 0, usage } = user;
+    const part = unwrittenBytes / Math.max(1, waitingBytes, throughputBytes * disk.seconds);
+    // The rest of the requests are the journal's.
+    const ownIops =
+      part * Math.min(iops, throughputBytes / Math.min(facts.splitBytes, requestBytes(user.written) || Infinity));
+    user.usage = { read: usage.read, write: { iops: ownIops, throughputBytes: part * throughputBytes } };
+    user.unwrittenBytes = Math.max(0, unwrittenBytes - part * throughputBytes * disk.seconds);
+  }
+}
+
+/** The block layer joins adjacent requests, so a stream of small ones costs the disk fewer than its cgroup counts. */
+export function joinRequests(users: Sender[], { disk }: Tick): void {
+  for (const direction of DIRECTIONS) {
+    const iops = sum(users, ({ usage }) => usage[direction].iops);
+    const throughputBytes = sum(users, ({ usage }) => usage[direction].throughputBytes);
+    const factor = requestBytes(disk.usage[direction]) / requestBytes({ iops, throughputBytes });
+    const user = users.find(({ usage }) => usage[direction].iops > iops / 2);
+    if (!user || !(factor >= 1.5) || iops < 1.5 * disk.usage[direction].iops) continue;
+    const own = user.usage[direction];
+    const joined = Math.max(own.iops / factor / 2, own.iops - iops + iops / factor);
+    user.usage = { ...user.usage, [direction]: { ...own, iops: joined } };
+  }
+}

@@ -1,0 +1,62 @@
+import { ioFraction, NO_IO } from '../lib/disk/io.js';
+import { ceilingsFrom, LANES, loadOf, maxIo } from './ceilings.js';
+import type { Estimate } from './estimate.js';
+import type { Scene } from './scene.js';
+import { AGREEMENT } from './spell.js';
+
+/* A disk that does less than it did: whether it is behind with its usual work, and when its old speed is tried again. */
+
+const SLOW_SPELL_MS = 11_000;
+const FAR_FALL = 1.5;
+const [RESTORE_GAP_MS, RESTORE_REST_MS] = [7000, 60_000];
+const CATCHING_UP_MS = 2000;
+
+const ageMs = ({ measured }: Estimate, nowMs: number): number => nowMs - (measured?.sinceMs ?? -Infinity);
+
+/** When a disk has slowed down, it is likely to be itself again within seconds. */
+const isSlowSpell = (estimate: Estimate, nowMs: number): boolean =>
+  fallenFraction(estimate) > 0 && ageMs(estimate, nowMs) < SLOW_SPELL_MS && estimate.ceilings !== estimate.fallenFrom;
+
+export const isDeepSpell = (estimate: Estimate, nowMs: number): boolean =>
+  isSlowSpell(estimate, nowMs) && fallenFraction(estimate) > 0.5;
+
+/** A disk that cannot do its usual work keeps everybody waiting, and they all catch up afterwards. None is a hog for that. */
+export function noteBacklog(estimate: Estimate, { nowMs, stands, queued, usage, isBackedUp }: Scene): Estimate {
+  const { usual, mean, ceilings } = estimate;
+  const delivered = Math.max(isBackedUp ? 0 : loadOf(mean, ceilings), loadOf(usage, ceilings));
+  const isUsualWork = loadOf(usual, ceilings) >= delivered / AGREEMENT;
+  const cannotKeepUp = (queued.length > 0 && isUsualWork) || (stands && isSlowSpell(estimate, nowMs));
+  const behindSinceMs = isBehind(estimate, nowMs) ? estimate.behindSinceMs : nowMs;
+  return cannotKeepUp ? { ...estimate, behindMs: nowMs, behindSinceMs } : estimate;
+}
+
+export const isBehind = ({ behindMs }: Estimate, nowMs: number): boolean => nowMs - behindMs < CATCHING_UP_MS;
+
+/** For a disk that is behind: it has been so for longer than a slow spell lasts. */
+export const hasOutlastedSpell = ({ behindSinceMs }: Estimate, nowMs: number): boolean =>
+  nowMs - behindSinceMs >= SLOW_SPELL_MS;
+
+/** Puts back ceilings that are far below what the disk did lately, or was measured at. It is tried twice, and then rests. */
+export function restored(estimate: Estimate, nowMs: number): Estimate | undefined {
+  const { ceilings, fallenFrom, best, bestTotal, restoredMs } = estimate;
+  const done = { ...best, both: bestTotal };
+  const isFar =
+    LANES.some((lane) => ioFraction(done[lane], ceilings[lane]) > FAR_FALL) ||
+    ioFraction(fallenFrom?.both ?? NO_IO, ceilings.both) > FAR_FALL;
+  const [lastMs, earlierMs] = restoredMs;
+  if (!isFar || nowMs - lastMs < RESTORE_GAP_MS || nowMs - earlierMs < RESTORE_REST_MS) return undefined;
+  return {
+    ...estimate,
+    ceilings: fallenFrom ?? ceilingsFrom((lane) => maxIo(ceilings[lane], done[lane])),
+    restoredMs: [nowMs, lastMs],
+  };
+}
+
+/** The part of its speed that the disk has lost lately, for the kind of IO that fills it now. A little does not count. */
+export function fallenFraction({ measured, best }: Estimate): number {
+  if (!measured) return 0;
+  const { usage, measure } = measured;
+  const direction = usage.read[measure] >= usage.write[measure] ? 'read' : 'write';
+  const left = (usage.read[measure] + usage.write[measure]) / best[direction][measure];
+  return left < 1 / AGREEMENT ** 2 ? 1 - left : 0;
+}
