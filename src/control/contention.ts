@@ -8,7 +8,7 @@ import { DEEP, SMALL_REQUEST_BYTES } from './queue.js';
 import { subtractUsage, requestBytes, sum, totalIops } from './rates.js';
 import type { Scene } from './scene.js';
 import { divide, requestLoad } from './shares.js';
-import { isActive, isAtLimit, isDeep, MEMORY_SECONDS, STEADY_IOPS, type User } from './users.js';
+import { HOG_DEPTH, isActive, isAtLimit, isDeep, MEMORY_SECONDS, STEADY_IOPS, type User } from './users.js';
 
 /* The one place that judges who suffers, and who is the cause. */
 
@@ -22,6 +22,8 @@ export interface Verdict {
 export interface Roles {
   isVictim: (user: User) => boolean;
   isHog: (user: User) => boolean;
+  /** The hogs have just been drained, so the queue is that of the victims who catch up. */
+  areVictimsCatchingUp: boolean;
 }
 
 /** Busy parties differ by the first of these without either being wronged, and never by the second. */
@@ -101,10 +103,13 @@ export function judgeQueue(scene: Scene, ceilings: Ceilings, roles: Roles): Verd
   const victims = suffering.filter(isWronged);
   // The foreground yields only to a pod that is starved of its request or its floor.
   const isStarved = victims.some(({ waiting }) => waiting > 0.5);
-  // A victim that catches up looks deep for a while, and must keep a real queue of its own to become a hog.
+  // Any queue makes a victim look deep. To become a hog it must keep one of its own, and a long one if it takes little.
   const served = (user: User): number => load(user) / shareOf(user);
+  const lastingLoad = (user: User): number => load(user) * Math.min(1, user.pace / totalIops(user.inQueue));
+  const keepsQueue = (user: User): boolean =>
+    user.depth >= (lastingLoad(user) > FAR_BELOW * filled ? 2 * DEEP : HOG_DEPTH);
   const hasTurned = (user: User): boolean =>
-    ((scene.isBackedUp && user.depth >= 2 * DEEP) || takesMost(user)) &&
+    ((scene.isBackedUp && !roles.areVictimsCatchingUp && keepsQueue(user)) || takesMost(user)) &&
     victims.some((victim) => served(victim) < FAR_BELOW * served(user));
   // The heaviest are held first. Whoever is only caught in their queue then leaves it, and a hog takes their place.
   const [held, free] = [filling.filter(roles.isHog), filling.filter((user) => !roles.isHog(user))];
@@ -126,6 +131,11 @@ export function judgeQueue(scene: Scene, ceilings: Ceilings, roles: Roles): Verd
   );
   return { victims, hogs: hogs.sort((a, b) => load(b) - load(a)) };
 }
+
+/** A few large requests can stall others again and again, and never for long enough to measure the disk. */
+export const keepsStalling = ({ victims, hogs }: Verdict): boolean =>
+  victims.some(({ lost }) => lost >= 1.5 * VICTIM_LOSS) &&
+  hogs.every((hog) => isLarge(hog) || hog.unwrittenBytes !== undefined);
 
 /** How long the disk will need for a party's dirty pages. */
 export const flushSeconds = ({ dirtyBytes }: User, { both }: Ceilings): number => dirtyBytes / both.throughputBytes;

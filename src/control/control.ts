@@ -20,7 +20,7 @@ import type { CostModel } from '../lib/disk/cost-model.js';
 import type { IoUsage } from '../lib/disk/usage.js';
 import { planBrakes, shareOut, undrained, type Brake, type Budget } from './brakes.js';
 import { loadOf, stretchCeilings } from './ceilings.js';
-import { judgeDirtyPages, judgeQueue, NOBODY, type Verdict } from './contention.js';
+import { judgeDirtyPages, judgeQueue, keepsStalling, NOBODY, type Verdict } from './contention.js';
 import { advanceEstimate, isDistrusted, type Estimate } from './estimate.js';
 import { admitHeirs, advanceHeirs, brakeOf, NO_HEIRS, type Heirs } from './heirs.js';
 import {
@@ -78,7 +78,7 @@ const MIX_SECONDS = 4;
 const DRAIN_HEAT = 0.2;
 /** A brake that did not pay may have had a wrong estimate behind it, so the next comes soon. */
 const [FIRST_REST_MS, REST_MS] = [4000, 30_000];
-/** A hold begins only on a measurement that is this fresh. */
+/** A hold begins on a measurement that is this fresh, or else on a guess that it distrusts. */
 export const FRESH_MS = 5000;
 /** A first flush on a disk that was never measured starts from this part of the guess, and probes upwards. */
 const UNMEASURED_FRACTION = 1 / 8;
@@ -118,9 +118,11 @@ function judge(control: Control, scene: Scene): Control {
     : verdict.hogs;
   const queued = hold || isFresh ? admit(hold, { ...verdict, hogs }, scene, estimate.ceilings) : hold;
   const isFlushAhead = scene.enforced && (hold !== undefined || !scene.stands);
-  const next = isFlushAhead
+  const flushed = isFlushAhead
     ? admit(queued, judgeDirtyPages(scene, estimate.ceilings), scene, estimate.ceilings)
     : queued;
+  const isRecurring = scene.enforced && keepsStalling({ ...verdict, hogs });
+  const next = flushed ?? (isRecurring ? admit(undefined, { ...verdict, hogs }, scene, estimate.ceilings) : undefined);
   return { ...control, verdict, hold: next, estimate: next && !queued ? distrustGuess(estimate) : estimate };
 }
 

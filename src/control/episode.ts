@@ -73,10 +73,11 @@ export function advanceEpisode(before: Episode, control: Control, scene: Scene, 
   );
 
   const iops = totalIops(scene.usage);
+  const isStalled = scene.stands && iops === 0;
   const isSlowed =
-    !control.hold &&
-    scene.latencyMs >= SLOWED_RATIO * scene.unloadedMs &&
-    (iops * scene.excessMs) / 1000 >= VICTIM_LOSS &&
+    (!control.hold || isBehind(control.estimate, nowMs)) &&
+    (isStalled ||
+      (scene.latencyMs >= SLOWED_RATIO * scene.unloadedMs && (iops * scene.excessMs) / 1000 >= VICTIM_LOSS)) &&
     ((iops * scene.latencyMs) / 1000 < 2 * DEEP || isBehind(control.estimate, nowMs));
   const slowedSeconds = isSlowed ? before.slowedSeconds + seconds : Math.max(0, before.slowedSeconds - seconds / 2);
 

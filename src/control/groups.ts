@@ -1,12 +1,12 @@
 import type { Control } from './control.js';
 import type { Episode } from './episode.js';
 import type { DiskFacts } from './model.js';
-import type { Scene } from './scene.js';
+import { hasLongQueue, type Scene } from './scene.js';
 
 /*
- * A machine may have one ceiling for all its disks. The sign is a party that suffers on a disk with no hog, while
- * another disk is full. The proof is a trial: the disks are governed as one, and the brake must pay. That could be
- * chance, so it must pay twice, with a pause in between in which the party suffers again.
+ * A machine may have one ceiling for all its disks. The sign is a party that suffers on a disk with no hog, or with
+ * one whose brake does not pay, while another disk is full. The proof is a trial: the disks are governed as one, and
+ * the brake must pay. That could be chance, so it must pay twice, with a pause in which the party suffers again.
  */
 
 export interface Join {
@@ -55,8 +55,9 @@ export function groupsOf(disks: ReadonlyMap<string, { facts: DiskFacts }>, { cur
 
 export function advanceJoins(before: Joins, groups: readonly Candidate[], nowMs: number): Joins {
   const suspect = groups.find(
-    ({ episode, scene }) =>
-      Math.max(episode.unexplainedSeconds, episode.slowedSeconds / 1.5) >= SUSPECT_SECONDS && scene?.enforced,
+    ({ episode, scene, control }) =>
+      Math.max(episode.unexplainedSeconds, episode.slowedSeconds / 1.5, control.hold?.unpaidSeconds ?? 0) >=
+        SUSPECT_SECONDS && scene?.enforced,
   );
   if (!suspect && before.current.length === 0) return before;
   const stillValid = (times: ReadonlyMap<string, number>): Map<string, number> =>
@@ -84,6 +85,7 @@ export function advanceJoins(before: Joins, groups: readonly Candidate[], nowMs:
     nowMs - scene.nowMs < 2000 &&
     (scene.stands ||
       control.hold !== undefined ||
+      hasLongQueue(scene) ||
       (scene.queued.length > 0 && suspect?.episode.unexplainedSeconds !== 0));
   const partners = groups.filter((group) => suspect && group !== suspect && isFull(group));
   const devices = [suspect, ...partners].flatMap((group) => group?.devices ?? []).sort();

@@ -102,6 +102,8 @@ export const steadyMs = ({ phase }: Hold, nowMs: number): number =>
 export const rolesIn = (hold: Hold | undefined, nowMs: number): Roles => ({
   isVictim: ({ key }) => hold?.victims.has(key) === true,
   isHog: ({ key }) => nowMs - (hold?.hogs.get(key)?.lastHeldMs ?? -Infinity) < OFFENDER_MS / 6,
+  areVictimsCatchingUp:
+    hold !== undefined && hold.phase.kind !== 'probe' && steadyMs(hold, nowMs) < (1000 * CATCHING_UP_SECONDS) / 2,
 });
 
 /** The part of its time that a victim would lose now, if the brakes were lifted. */

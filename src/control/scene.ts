@@ -43,6 +43,10 @@ export interface Scene {
 /** With this many requests' time of queue, any disk does all that it can. */
 const LONG_QUEUE = 20;
 
+export const hasLongQueue = ({ excessMs, unloadedMs }: Scene): boolean => excessMs > LONG_QUEUE * unloadedMs;
+
 /** The queue is not the bursts of brakes, since those are gone before the next slice. */
-export const isOverloaded = ({ isBackedUp, busyFraction, excessMs, unloadedMs }: Scene): boolean =>
-  excessMs > LONG_QUEUE * unloadedMs && (isBackedUp || (busyFraction >= NEVER_IDLE && excessMs > 1000 * SLICE_SECONDS));
+export function isOverloaded(scene: Scene): boolean {
+  const { isBackedUp, busyFraction, excessMs } = scene;
+  return hasLongQueue(scene) && (isBackedUp || (busyFraction >= NEVER_IDLE && excessMs > 1000 * SLICE_SECONDS));
+}

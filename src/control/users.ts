@@ -3,7 +3,7 @@ import { capUsage, type IoUsage } from '../lib/disk/usage.js';
 import { NO_USAGE } from '../measure/window.js';
 import { BUFFERED_BYTES, joinRequests, spreadWriteback } from './attribution.js';
 import type { Party, PartyWindow, Tick } from './model.js';
-import { DEEP, SMALL_REQUEST_BYTES, type Queue } from './queue.js';
+import { BUSY_FRACTION, DEEP, SMALL_REQUEST_BYTES, type Queue } from './queue.js';
 import { blend, requestBytes, smooth, smoothUsage, sum, totalIops } from './rates.js';
 
 /* What each party does on one disk, and how long it waits there. */
@@ -114,7 +114,8 @@ function waitingOf(before: User, { usage, stalledFraction }: PartyWindow, { disk
   const hasFinished = isDeep(before) && nowMs - before.lastIoMs > 3 * longestMs;
   // A reader that is stuck shows pressure.
   const isAtEase = stalledFraction === 0 && before.mix.write.iops === 0 && !isDeep(before);
-  const mayBeStuck = queue.stands && silentMs < 2 * longestMs && !hasFinished && !isAtEase;
+  const isFull = queue.stands || (queue.isSick && disk.busyFraction >= BUSY_FRACTION);
+  const mayBeStuck = isFull && silentMs < 2 * longestMs && !hasFinished && !isAtEase;
   if (iops === 0) return mayBeStuck ? Math.min(1, (before.pace * Math.min(longestMs, before.mostStuckMs)) / 1000) : 0;
   const waitedMs =
     usage.read.iops * queue.excessMs.read + usage.write.iops * queue.writesPerCommit * queue.excessMs.write;

@@ -91,6 +91,25 @@ t.test('a brake goes when the waits stay as they were, though a rate rose', asyn
   );
 });
 
+t.test('victims that a slower disk keeps in a queue of hogs get no brake', async (t) => {
+  t.same(
+    govern(drawWorld(777_001, 285)).everBraked.filter((id) => id.startsWith('light')),
+    [],
+  );
+});
+
+for (const [name, index] of Object.entries({
+  'stalls that are too short to measure the disk still begin a hold': 1357,
+  'a disk that finishes nothing while another is full is joined with it': 493,
+  'a reader that is stuck alone on its disk loses that time': 660,
+}))
+  t.test(name, async (t) => {
+    const world = drawWorld(777_001, index);
+    const { id } = world.parties.findLast(({ isLight }) => isLight);
+    const waitedMs = ({ parties }) => parties[id].timeline.waitedMs.slice(15).reduce((sum, ms) => sum + ms);
+    between(t, 'its waits, to those with no ioqos', waitedMs(govern(world)) / waitedMs(runWorld(world)), 0, 0.5);
+  });
+
 t.test('a sync that is stuck when the world ends counts as the wait that it has had', async (t) => {
   const { exits } = runWorld(drawWorld(4242, 175)).parties;
   between(t, 'the longest', exits.worstMs, 30_000);
