@@ -79,14 +79,20 @@ async function runNeighbours() {
   };
 }
 
-async function measure(name: string, pods) {
+/** A deletion takes the emulated CPU from the writer. So rates compare only over windows that are about as long. */
+const WINDOW_SECONDS = 100;
+
+async function measure(name: string, pods, leastSeconds = 0) {
   const before = await readWriter();
   const deletions = [];
   for (const pod of pods) deletions.push(await secondsToDelete(pod));
   await lab.sleep(5000);
+  const mibUntil = ({ dirtied, seconds }) => (dirtied - before.dirtied) / (seconds - before.seconds);
+  const deleted = await readWriter();
+  await lab.sleep(1000 * Math.max(0, leastSeconds - (deleted.seconds - before.seconds)));
   const after = await readWriter();
-  const writerMib = (after.dirtied - before.dirtied) / (after.seconds - before.seconds);
-  const result = { deleteSeconds: Math.max(...deletions), writerMib, backlogMib: after.backlog };
+  const rates = { writerMib: mibUntil(after), whileDeletingMib: mibUntil(deleted) };
+  const result = { deleteSeconds: Math.max(...deletions), ...rates, backlogMib: after.backlog };
   t.comment(`${name}: ${JSON.stringify({ deletions, ...result })}`);
   return result;
 }
@@ -105,7 +111,7 @@ t.test('pods exit during a flood', async (t) => {
   t.comment(`bounded after ${Math.round(performance.now() - floodedMs)} ms, at ${(await readWriter()).backlog} MiB`);
   await lab.waitFor('the backlog to drain', async () => (await readWriter()).backlog < 20, { timeoutMs: 60_000 });
   t.comment(`drained after ${Math.round(performance.now() - floodedMs)} ms, with ${await bdiLines()}`);
-  const bounded = await measure('with ioqos', leavers.slice(0, 2));
+  const bounded = await measure('with ioqos', leavers.slice(0, 2), WINDOW_SECONDS);
   const besideBounded = await runNeighbours();
   t.comment(`neighbours with ioqos: ${JSON.stringify(besideBounded)}`);
 
@@ -125,7 +131,7 @@ t.test('pods exit during a flood', async (t) => {
   await startFlood();
   await lab.waitFor('a full cache', async () => (await readWriter()).backlog > 700, { timeoutMs: 60_000 });
   await lab.sleep(5000);
-  const free = await measure('with no ioqos', leavers.slice(3));
+  const free = await measure('with no ioqos', leavers.slice(3), WINDOW_SECONDS);
   const besideFree = await runNeighbours();
   t.comment(`neighbours with no ioqos: ${JSON.stringify(besideFree)}`);
   await throttleRootDisk(0, 0);
