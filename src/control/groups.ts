@@ -1,5 +1,6 @@
 import type { Control } from './control.js';
 import type { Episode } from './episode.js';
+import { hasWriteback } from './hold.js';
 import type { DiskFacts } from './model.js';
 import { hasLongQueue, type Scene } from './scene.js';
 
@@ -53,12 +54,14 @@ export function groupsOf(disks: ReadonlyMap<string, { facts: DiskFacts }>, { cur
   return [...groups.values()].map((devices) => devices.sort());
 }
 
+/** A trial ends the holds of all its disks, so a brake that fails for a flush or an exempt hog is no reason for one. */
+function unexplainedSeconds({ episode, scene, control: { hold, verdict } }: Candidate): number {
+  const shouldPay = hold && scene && !hasWriteback(hold, scene) && verdict.hogs.every(({ party }) => party.governable);
+  return Math.max(episode.unexplainedSeconds, episode.slowedSeconds / 1.5, shouldPay ? hold.unpaidSeconds : 0);
+}
+
 export function advanceJoins(before: Joins, groups: readonly Candidate[], nowMs: number): Joins {
-  const suspect = groups.find(
-    ({ episode, scene, control }) =>
-      Math.max(episode.unexplainedSeconds, episode.slowedSeconds / 1.5, control.hold?.unpaidSeconds ?? 0) >=
-        SUSPECT_SECONDS && scene?.enforced,
-  );
+  const suspect = groups.find((group) => unexplainedSeconds(group) >= SUSPECT_SECONDS && group.scene?.enforced);
   if (!suspect && before.current.length === 0) return before;
   const stillValid = (times: ReadonlyMap<string, number>): Map<string, number> =>
     new Map([...times].filter(([, ms]) => nowMs < ms));
