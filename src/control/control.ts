@@ -116,13 +116,14 @@ function judge(control: Control, scene: Scene): Control {
   const hogs = isBehind(estimate, scene.nowMs)
     ? verdict.hogs.filter(({ depth }) => isLasting && depth >= HOG_DEPTH)
     : verdict.hogs;
-  const queued = hold || isFresh ? admit(hold, { ...verdict, hogs }, scene, estimate.ceilings) : hold;
+  const blamed = { ...verdict, hogs };
+  const queued = hold || isFresh ? admit(hold, blamed, scene, estimate.ceilings) : hold;
   const isFlushAhead = scene.enforced && (hold !== undefined || !scene.stands);
   const flushed = isFlushAhead
     ? admit(queued, judgeDirtyPages(scene, estimate.ceilings), scene, estimate.ceilings)
     : queued;
-  const isRecurring = scene.enforced && keepsStalling({ ...verdict, hogs });
-  const next = flushed ?? (isRecurring ? admit(undefined, { ...verdict, hogs }, scene, estimate.ceilings) : undefined);
+  const isRecurring = !flushed && scene.enforced && keepsStalling(blamed);
+  const next = isRecurring ? admit(undefined, blamed, scene, estimate.ceilings) : flushed;
   return { ...control, verdict, hold: next, estimate: next && !queued ? distrustGuess(estimate) : estimate };
 }
 

@@ -58,11 +58,9 @@ export function advanceEpisode(before: Episode, control: Control, scene: Scene, 
   const { nowMs, seconds, latencyMs } = scene;
   const seen = sight(control, scene, isTrial);
   const suffering = scene.queued.length > 0 && !seen ? sufferers(scene) : [];
+  const isDiskBehind = isBehind(control.estimate, nowMs);
   const isHelpless =
-    nowMs < control.restUntilMs ||
-    scene.isSick ||
-    fallenFraction(control.estimate) > 0 ||
-    isBehind(control.estimate, nowMs);
+    nowMs < control.restUntilMs || scene.isSick || fallenFraction(control.estimate) > 0 || isDiskBehind;
   const hasNoHog =
     control.verdict.hogs.length === 0 &&
     !scene.users.some((user) => isDeep(user) && !control.verdict.victims.includes(user));
@@ -75,10 +73,10 @@ export function advanceEpisode(before: Episode, control: Control, scene: Scene, 
   const iops = totalIops(scene.usage);
   const isStalled = scene.stands && iops === 0;
   const isSlowed =
-    (!control.hold || isBehind(control.estimate, nowMs)) &&
+    (!control.hold || isDiskBehind) &&
     (isStalled ||
       (scene.latencyMs >= SLOWED_RATIO * scene.unloadedMs && (iops * scene.excessMs) / 1000 >= VICTIM_LOSS)) &&
-    ((iops * scene.latencyMs) / 1000 < 2 * DEEP || isBehind(control.estimate, nowMs));
+    ((iops * scene.latencyMs) / 1000 < 2 * DEEP || isDiskBehind);
   const slowedSeconds = isSlowed ? before.slowedSeconds + seconds : Math.max(0, before.slowedSeconds - seconds / 2);
 
   const lingering = nowMs - before.lastSeenMs < LINGER_MS ? before.contention : undefined;

@@ -6,7 +6,7 @@ import t from 'tap';
 import { ioqos } from '../../bench/scorecard/agent.js';
 import { Clock } from '../../bench/scorecard/clock.js';
 import { baselineOf, judge } from '../../bench/scorecard/judge.js';
-import { runWorld } from '../../bench/scorecard/run.js';
+import { runWorld, SETTLED_SECONDS } from '../../bench/scorecard/run.js';
 import { SCENES } from '../../bench/scorecard/scenes.js';
 import { readTrace } from '../../bench/scorecard/trace.js';
 import { drawWorld } from '../../bench/scorecard/world.js';
@@ -106,7 +106,8 @@ for (const [name, index] of Object.entries({
   t.test(name, async (t) => {
     const world = drawWorld(777_001, index);
     const { id } = world.parties.findLast(({ isLight }) => isLight);
-    const waitedMs = ({ parties }) => parties[id].timeline.waitedMs.slice(15).reduce((sum, ms) => sum + ms);
+    const waitedMs = ({ parties }) =>
+      parties[id].timeline.waitedMs.slice(SETTLED_SECONDS).reduce((sum, ms) => sum + ms);
     between(t, 'its waits, to those with no ioqos', waitedMs(govern(world)) / waitedMs(runWorld(world)), 0, 0.5);
   });
 
