@@ -146,6 +146,17 @@ t.test('a pod that makes trouble for another reason has another episode', async 
   );
 });
 
+t.test('a later reason does not rewrite the episode in which a pod was merely busy', async (t) => {
+  const memory = {};
+  const { during, disk } = trouble(t, 'batch', { batch: BULK }, { memory });
+  during(20, disk);
+  Object.assign(memory, { batch: { dirty: 100 * MIB } });
+  t.same(
+    during(30, disk).history.episodes.map(({ cause }) => cause.kind),
+    ['dirty-backlog', 'pod'],
+  );
+});
+
 t.test('a disk at its full speed is not the cause, also where the pod that fills it waits too', async (t) => {
   const { node, disk, cause } = trouble(t, undefined, { batch: { wios: 10, wbytes: 8 * MIB } });
   disk.contention.victims.push(node.pod('batch').metadata.uid);

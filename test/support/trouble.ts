@@ -23,6 +23,8 @@ const scraped = async (name: string) =>
 /** Starts the pods `db`, `hog` and `small`, which do nothing until a scene runs a command in one of them. */
 export async function stageTrouble(t) {
   await lab.ensureLab();
+  // The agent's history outlasts an earlier suite.
+  const stagedMs = 1000 * Number(await lab.ssh('date +%s'));
   // The scenes open the disks themselves.
   const pod = (name, limits = {}) =>
     lab.pod(name, { container: { securityContext: { privileged: true }, resources: { limits } } });
@@ -80,7 +82,8 @@ export async function stageTrouble(t) {
 
   /** Each of these kinds is in an episode that has `db` for a victim, evidence and a remedy. */
   async function checkEpisodes(t, kinds: string[]) {
-    const { episodes } = JSON.parse((await lab.ioqosInPod(['episodes', '-o', 'json'])).stdout);
+    const history = JSON.parse((await lab.ioqosInPod(['episodes', '-o', 'json'])).stdout);
+    const episodes = history.episodes.filter(({ startedAt }) => Date.parse(startedAt) >= stagedMs);
     for (const { cause, victims, response, disk } of episodes.toReversed())
       t.comment(`${disk} ${response} ${victims}: ${cause.kind} ${cause.who}: ${cause.evidence}`);
     const isTold = (kind) =>

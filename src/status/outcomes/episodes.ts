@@ -55,8 +55,7 @@ const detailGain = (episode: EpisodeRecord, seen: EpisodeRecord): number =>
 function hasSameCause(episode: EpisodeRecord, seen: EpisodeRecord): boolean {
   const [hog = NODE_PARTY] = seen.hogs;
   const [before, now] = [causeOf(episode), causeOf(seen)];
-  const areBothExplained = Math.min(detailOf(before), detailOf(now)) > 1;
-  if (hog !== NODE_PARTY) return !areBothExplained || now.kind === before.kind || isYoung(episode, seen);
+  if (hog !== NODE_PARTY) return detailOf(now) <= 1 || now.kind === before.kind || isYoung(episode, seen);
   const isSame =
     now.kind === before.kind && (now.kind === 'image-pull' || now.who.some((name) => before.who.includes(name)));
   return isSame || (isYoung(episode, seen) && detailGain(episode, seen) > 0);
