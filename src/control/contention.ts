@@ -114,11 +114,13 @@ export function judgeQueue(scene: Scene, ceilings: Ceilings, roles: Roles): Verd
   // The heaviest are held first. Whoever is only caught in their queue then leaves it, and a hog takes their place.
   const [held, free] = [filling.filter(roles.isHog), filling.filter((user) => !roles.isHog(user))];
   const heaviest = Math.max(...free.map(load));
-  const isBeyondHeld = (user: User): boolean =>
-    held.every((hog) => FAIR * (load(user) / user.party.weight) >= load(hog) / hog.party.weight);
+  const reachesHeld = (user: User, factor: number): boolean =>
+    held.every((hog) => factor * (load(user) / user.party.weight) >= load(hog) / hog.party.weight);
+  // Around a drain, light parties may be all who are left with no brake, and are no crowd of hogs for that.
   const isCrowd = sum(free, load) >= filled / 4;
+  const isInCrowd = (user: User): boolean => isCrowd && (!roles.areVictimsCatchingUp || reachesHeld(user, 2));
   const isHeavy = (user: User): boolean =>
-    roles.isHog(user) || (load(user) >= heaviest / 2 && (isCrowd || isBeyondHeld(user)));
+    roles.isHog(user) || (load(user) >= heaviest / 2 && (isInCrowd(user) || reachesHeld(user, FAIR)));
   const hogs = users.filter(
     (user) =>
       !victims.includes(user) &&

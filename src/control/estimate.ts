@@ -194,7 +194,9 @@ function takeIn(before: Estimate, spell: Spell, pressing: IoUsage, scene: Scene)
   const isSame = agrees(before, spell);
   const sinceMs = before.measured && isSame ? before.measured.sinceMs : nowMs;
   const left = ceilings[spell.lane][measure] / (before.measured?.ceilings[spell.lane][measure] ?? Infinity);
-  const hasFallen = before.known.includes(measure) && left > 0 && left < 1 / AGREEMENT;
+  // A ceiling that no queue has met is still a guess, so the disk must also have done more than it can now.
+  const didMore = loadOf(before.measured?.usage ?? NO_USAGE, ceilings) > AGREEMENT;
+  const hasFallen = before.known.includes(measure) && left > 0 && left < 1 / AGREEMENT && didMore;
   const isStillDown = before.fallenFrom !== undefined && loadOf(spell.usage, before.fallenFrom) < 1 / AGREEMENT;
   const owned = sum(scene.users, (user) => loadOf(user.usage, ceilings));
   const known = before.known.includes(measure) ? before.known : [...before.known, measure];

@@ -116,10 +116,11 @@ export class Governor {
     return this.groups.get(device);
   }
 
-  isJoinProven(device: string): boolean {
+  /** A second trial follows a brake that paid, and waits that came back without it. That is enough to name the cause. */
+  isCeilingShared(device: string): boolean {
     return (
       this.disks.get(device)?.facts.group !== undefined ||
-      this.joins.current.some((join) => join.isProven && join.devices.includes(device))
+      this.joins.current.some((join) => join.isSecondTrial && join.devices.includes(device))
     );
   }
 
@@ -289,7 +290,7 @@ export class Governor {
     }
     group.control = control;
     group.scene = scene;
-    const isTrial = others.length > 0 && !this.isJoinProven(first.tick.device);
+    const isTrial = others.length > 0 && !this.isCeilingShared(first.tick.device);
     group.episode = advanceEpisode(group.episode, control, scene, isTrial);
     group.watch = advanceWatch(
       group.watch,

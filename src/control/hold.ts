@@ -2,7 +2,7 @@ import type { IoUsage } from '../lib/disk/usage.js';
 import { loadOf, type Ceiling, type Ceilings } from './ceilings.js';
 import { canFillQueue, flushSeconds, missesGoal, type Roles, type Verdict } from './contention.js';
 import type { Estimate } from './estimate.js';
-import { VICTIM_LOSS } from './model.js';
+import { CATCHING_UP_SECONDS, VICTIM_LOSS } from './model.js';
 import { smooth, totalIops } from './rates.js';
 import type { Scene } from './scene.js';
 import { HOG_DEPTH, isActive, isDeep, type User } from './users.js';
@@ -69,8 +69,6 @@ const LEAST_USE = { usual: 0.91, writeback: 0.72, goal: 0.5 };
 export const LARGE_SHARE = 0.3;
 const COOLING_PER_SECOND = 0.06;
 const MAKE_UP = { belowUse: 0.88, memorySeconds: 3, perSecond: 0.5, most: 0.4 };
-/** Victims that have just been freed fill the disk by themselves for a while. */
-const CATCHING_UP_SECONDS = 2;
 const FLUSHING_MS = 300;
 /** A hog stays under its brake for this long after it last met it. */
 const OFFENDER_MS = 60_000;

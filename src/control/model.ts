@@ -191,5 +191,8 @@ export const VICTIM_LOSS = 0.05;
 /** Behind a brake, a buffered writer with less memory can fill it with writes that have not ended, and be killed. */
 export const LITTLE_MEMORY_BYTES = 256 * MIB;
 
+/** Parties that have just been freed of a queue fill the disk by themselves for this long. */
+export const CATCHING_UP_SECONDS = 2;
+
 /** io.max releases this much of a second's allowance at once. */
 export const SLICE_SECONDS = 0.1;

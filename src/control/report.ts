@@ -73,7 +73,7 @@ export function reportOf(governor: Governor, device: string): Report | undefined
     paced: control.pacing !== undefined,
     lost: [...disk.ledger.values()],
     sharesCeilingWith:
-      devices.length > 1 && governor.isJoinProven(device) ? devices.filter((each) => each !== device) : undefined,
+      devices.length > 1 && governor.isCeilingShared(device) ? devices.filter((each) => each !== device) : undefined,
     parties: partyOutcomes(device, group),
   };
 }

@@ -1,6 +1,7 @@
 import { ioFraction, NO_IO } from '../lib/disk/io.js';
 import { ceilingsFrom, LANES, loadOf, maxIo } from './ceilings.js';
 import type { Estimate } from './estimate.js';
+import { CATCHING_UP_SECONDS } from './model.js';
 import type { Scene } from './scene.js';
 import { AGREEMENT } from './spell.js';
 
@@ -9,7 +10,6 @@ import { AGREEMENT } from './spell.js';
 const SLOW_SPELL_MS = 11_000;
 const FAR_FALL = 1.5;
 const [RESTORE_GAP_MS, RESTORE_REST_MS] = [7000, 60_000];
-const CATCHING_UP_MS = 2000;
 
 const ageMs = ({ measured }: Estimate, nowMs: number): number => nowMs - (measured?.sinceMs ?? -Infinity);
 
@@ -30,7 +30,8 @@ export function noteBacklog(estimate: Estimate, { nowMs, stands, queued, usage, 
   return cannotKeepUp ? { ...estimate, behindMs: nowMs, behindSinceMs } : estimate;
 }
 
-export const isBehind = ({ behindMs }: Estimate, nowMs: number): boolean => nowMs - behindMs < CATCHING_UP_MS;
+export const isBehind = ({ behindMs }: Estimate, nowMs: number): boolean =>
+  nowMs - behindMs < 1000 * CATCHING_UP_SECONDS;
 
 /** For a disk that is behind: it has been so for longer than a slow spell lasts. */
 export const hasOutlastedSpell = ({ behindSinceMs }: Estimate, nowMs: number): boolean =>

@@ -161,6 +161,12 @@ t.test('between the trials of a shared ceiling, no contention is told on the dis
   t.same([...new Set(alone.map(({ contention }) => contention))], [undefined]);
 });
 
+t.test('a shared ceiling is named once a brake has paid and the waits have come back without it', async (t) => {
+  const { ticks } = govern(scenes.SCENES['shared-ceiling']);
+  const partedAt = ticks.findLast(({ devices }) => devices.length === 1).seconds;
+  between(t, 'seconds', ticks.find(({ isCeilingShared }) => isCeilingShared).seconds, partedAt, 12);
+});
+
 t.test('on a paced disk, a light party that comes later does not wait its turn, and a new hog does', async (t) => {
   const joinedBy = (late) => govern(worldOf([READER, ...EIGHT_HOGS, late], { disk: scenes.PLAIN_QUEUE }));
   const database = light('late', scenes.reads(1, 8, { perSecond: 80, isAsync: false }), { startSeconds: 25 });

@@ -80,6 +80,15 @@ t.test('bursts measure a disk that is already held for a flush', async (t) => {
   between(t, 'p99', govern(drawWorld(4242, 935)).parties['light-0'].settledP99Ms, 0, 50);
 });
 
+t.test('a first guess is not taken for a speed that the disk has lost, and is not tried again', async (t) => {
+  between(t, 'p99', govern(drawWorld(4242, 696)).parties['light-0'].settledP99Ms, 0, 50);
+});
+
+t.test('light parties are no crowd of hogs while the real ones are still being drained', async (t) => {
+  const { everBraked } = govern(drawWorld(4242, 378));
+  t.same([...new Set(everBraked.map((id) => id.split('-')[0]))], ['heavy']);
+});
+
 t.test('a brake goes when the waits stay as they were, though a rate rose', async (t) => {
   const { ticks } = govern(drawWorld(777_001, 899));
   t.ok(ticks.some(({ seconds, braked }) => seconds > 34 && seconds < 37 && braked.includes('light-0')));

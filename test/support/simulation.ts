@@ -16,6 +16,7 @@ export function govern(world, options = {}) {
       seconds: nowMs / 1000,
       device,
       devices,
+      isCeilingShared: governor.isCeilingShared(device),
       learned,
       contention: episode.contention,
       attention: governor.attention(device),

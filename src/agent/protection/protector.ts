@@ -186,7 +186,7 @@ export class Protector {
     const { governor } = this;
     const keyOf = (device: string): string => {
       const contention = governor.groupOf(device)?.episode.contention;
-      return contention ? `${contention.response} ${contention.hogs.length} ${governor.isJoinProven(device)}` : '';
+      return contention ? `${contention.response} ${contention.hogs.length} ${governor.isCeilingShared(device)}` : '';
     };
     return [...this.disks.keys()].map(keyOf).join();
   }
