@@ -30,7 +30,8 @@ const { outputFiles } = await build({
   entryPoints: [join(root, 'src/main.ts')],
   bundle: true,
   platform: 'node',
-  format: 'esm',
+  // An `import` of one of Node's modules loads all that it exports lazily, such as a second HTTP client. `require` does not.
+  format: 'iife',
   target: 'node20.20',
   // The process keeps its source text in memory. Names stay, for readable stack traces.
   minifyWhitespace: true,

@@ -41,16 +41,27 @@ warnOfRepeatedFlags(program);
 
 guardStandardStreams();
 
-try {
-  if (isCompleter) await (await import('./commands/kubectl/complete.js')).complete(program, process.argv.slice(2));
-  else await program.parseAsync();
-} catch (error) {
-  if (error instanceof CommanderError) {
-    process.exitCode = error.exitCode === 0 ? 0 : 2;
-  } else if (error instanceof InputError || error instanceof Failure) {
-    warn(error.message);
-    process.exitCode = error instanceof InputError ? 2 : 1;
-  } else {
-    throw error;
-  }
+/** The bundle cannot await at its top level, so nothing else would tell a command that is stuck from one that is done. */
+function failUnfinished(): never {
+  throw new Error('the command waits for something that can no longer happen');
 }
+
+async function run(): Promise<void> {
+  process.once('beforeExit', failUnfinished);
+  try {
+    if (isCompleter) await (await import('./commands/kubectl/complete.js')).complete(program, process.argv.slice(2));
+    else await program.parseAsync();
+  } catch (error) {
+    if (error instanceof CommanderError) {
+      process.exitCode = error.exitCode === 0 ? 0 : 2;
+    } else if (error instanceof InputError || error instanceof Failure) {
+      warn(error.message);
+      process.exitCode = error instanceof InputError ? 2 : 1;
+    } else {
+      throw error;
+    }
+  }
+  process.off('beforeExit', failUnfinished);
+}
+
+void run();

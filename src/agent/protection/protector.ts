@@ -181,7 +181,7 @@ export class Protector {
     return new Map(this.currentLessons);
   }
 
-  /** Changes when a contention begins or ends, its hog or the response to it changes, or a shared ceiling is proven. */
+  /** Changes when a contention begins or ends, its hog or the response to it changes, or a shared ceiling is found. */
   contentionKey(): string {
     const { governor } = this;
     const keyOf = (device: string): string => {
