@@ -30,7 +30,11 @@ export function addAgentCommands(program: Command): void {
   withExamples(
     withAgentOptions(program.command('agent'), 'observe mode: write nothing, and report who would be held back')
       .description("keep this node's IO settings in force, and serve /metrics, /healthz and /readyz")
-      .action(async (flags) => (await import('./agent/run.js')).runAgent(flags)),
+      .action(async (flags) => {
+        // Loading the agent's code would already make the heap grow.
+        (await import('../agent/runtime.js')).tuneRuntime();
+        await (await import('./agent/run.js')).runAgent(flags);
+      }),
     'ioqos agent --config config.yaml --kubeconfig admin.conf --dry-run --once',
   );
 

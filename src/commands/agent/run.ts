@@ -3,7 +3,6 @@ import type { AddressInfo, Server } from 'node:net';
 import { Agent } from '../../agent/agent.js';
 import { claimStateFolder, serveStatus } from '../../agent/control-socket.js';
 import { serveHttp } from '../../agent/http-server.js';
-import { tuneRuntime } from '../../agent/runtime.js';
 import { connect } from '../../cluster/client.js';
 import { ReloadingConfig } from '../../config/reload.js';
 import { undoRequested } from '../../config/undo-request.js';
@@ -50,7 +49,6 @@ function keepServingStatus(open: () => Promise<Server>, log: Logger, servers: Se
 
 export async function runAgent(flags: AgentFlags): Promise<void> {
   const { stateDir, dryRun = false } = flags;
-  tuneRuntime();
   const log = createLogger(flags.logLevel);
   const config = new ReloadingConfig(flags.config, undoRequested);
   if (flags.once && config.error !== undefined) throw new InputError(config.error);
