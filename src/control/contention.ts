@@ -34,6 +34,10 @@ const LASTING_LOSS = 0.15;
 const FILLING_DEPTH = 2.5;
 /** A disk that does fewer small requests a second is stalled, and no party fills it. */
 const LEAST_IOPS = 30;
+/** A party that waits for this part of its time has no pause between its requests. */
+const ALWAYS = 0.7;
+/** Those who fill a queue make at least this part of it together. */
+const LARGE_PART = 0.4;
 const BOUNDED_SECONDS = 0.5;
 export const NOBODY: Verdict = { victims: [], hogs: [] };
 
@@ -88,16 +92,25 @@ export function judgeQueue(scene: Scene, ceilings: Ceilings, roles: Roles): Verd
 
   // Large requests that take most of the disk keep others waiting, even if they never wait themselves.
   const takesMost = (user: User): boolean => hasLargeRequests(user) && load(user) > filled / 2;
-  const filling = users.filter((user) => canFillQueue(user) || takesMost(user));
+  const deep = users.filter((user) => canFillQueue(user) || takesMost(user));
+  // Many parties that always have a request or two in the queue fill it as well as one with many does.
+  const shallow = users.filter((user) => !deep.includes(user) && user.waiting >= ALWAYS);
+  const throng = sum(shallow, load) > sum(deep, load) ? shallow : [];
+  const filling = [...deep, ...throng.filter(({ lost, losing }) => lost >= LASTING_LOSS && losing >= ALWAYS)];
   const isLongQueue = (sum(filling, load) / filled) * scene.excessMs >= DEEP * scene.unloadedMs;
-  const fillsQueue = (user: User): boolean => isLongQueue && filling.includes(user);
+  const isTheirQueue = sum(filling, load) >= LARGE_PART * sum(users, load);
+  const fillsQueue = (user: User): boolean => isLongQueue && isTheirQueue && filling.includes(user);
   function isWronged(user: User): boolean {
     // One window with two busy parties in it may be the one in which they took turns.
     const mayHaveHandedOn = isDeep(user) && loadOf(user.mix, ceilings) > FAR_BELOW && user.lost < 2 * VICTIM_LOSS;
     if (user.queuedWindows < 2 || (mayHaveHandedOn && !roles.isVictim(user))) return false;
-    if (load(user) < shareOf(user) * (fillsQueue(user) ? FAR_BELOW : FAIR)) return true;
+    const isInThrong = throng.includes(user);
+    if (load(user) < shareOf(user) * (fillsQueue(user) || isInThrong ? FAR_BELOW : FAIR)) return true;
     // Busy parties overtake each other from moment to moment, so a smaller gap has to last.
-    const due = Math.max(FAIR * shareOf(user), 0.95 * Math.min(shareOf(user), requestLoad(user, ceilings)));
+    const due = Math.max(
+      isInThrong ? 0 : FAIR * shareOf(user),
+      0.95 * Math.min(shareOf(user), requestLoad(user, ceilings)),
+    );
     return user.lost >= LASTING_LOSS && Math.max(load(user), loadOf(user.mix, ceilings)) < due;
   }
   const victims = suffering.filter(isWronged);
@@ -146,7 +159,7 @@ export const flushSeconds = ({ dirtyBytes }: User, { both }: Ceilings): number =
 export const hasBacklog = (user: User, ceilings: Ceilings): boolean => flushSeconds(user, ceilings) >= BOUNDED_SECONDS;
 
 /** A flush is over before a queue can be judged. So dirty pages make a hog, if their flush would make a victim. */
-export function judgeDirtyPages(scene: Scene, ceilings: Ceilings): Verdict {
+export function judgeDirtyPages(scene: Scene, ceilings: Ceilings, roles: Roles): Verdict {
   const isLoaded = (user: User): boolean =>
     user.dirtyBytes >= 16 * MIB && flushSeconds(user, ceilings) >= (VICTIM_LOSS * MEMORY_SECONDS) / 2;
   const hogs = scene.users.filter((user) => isLoaded(user) && !user.party.foreground);
@@ -154,8 +167,8 @@ export function judgeDirtyPages(scene: Scene, ceilings: Ceilings): Verdict {
   // Where writes have a ceiling of their own, reads pass a flush.
   const pace = ({ mean, requests }: User): number =>
     Math.min(2 * requests, ceilings.write.throughputBytes < Infinity ? mean.write.iops : totalIops(mean));
-  const victims = scene.users.filter(
-    (user) => !isLoaded(user) && !user.party.background && pace(user) >= STEADY_IOPS && !isAtLimit(user),
-  );
+  // A database's checkpoint would otherwise make it trade places with the hogs that are held for it.
+  const mayClaim = (user: User): boolean => !isLoaded(user) && !roles.isHog(user) && !user.party.background;
+  const victims = scene.users.filter((user) => mayClaim(user) && pace(user) >= STEADY_IOPS && !isAtLimit(user));
   return victims.length > 0 ? { victims, hogs } : NOBODY;
 }

@@ -108,7 +108,8 @@ function distrustGuess(estimate: Estimate): Estimate {
 function judge(control: Control, scene: Scene): Control {
   const { estimate } = control;
   const hold = control.hold && admitHeirs(control.hold, control.heirs, scene);
-  const verdict = judgeQueue(scene, estimate.ceilings, rolesIn(hold, scene.nowMs));
+  const roles = rolesIn(hold, scene.nowMs);
+  const verdict = judgeQueue(scene, estimate.ceilings, roles);
   if (scene.nowMs < control.restUntilMs) return { ...control, verdict };
   const isFresh = scene.nowMs - (estimate.measured?.atMs ?? -Infinity) < FRESH_MS;
   // A party that keeps a long queue on a disk that stays slow is a hog after all.
@@ -120,7 +121,7 @@ function judge(control: Control, scene: Scene): Control {
   const queued = hold || isFresh ? admit(hold, blamed, scene, estimate.ceilings) : hold;
   const isFlushAhead = scene.enforced && (hold !== undefined || !scene.stands);
   const flushed = isFlushAhead
-    ? admit(queued, judgeDirtyPages(scene, estimate.ceilings), scene, estimate.ceilings)
+    ? admit(queued, judgeDirtyPages(scene, estimate.ceilings, roles), scene, estimate.ceilings)
     : queued;
   const isRecurring = !flushed && scene.enforced && keepsStalling(blamed);
   const next = isRecurring ? admit(undefined, blamed, scene, estimate.ceilings) : flushed;
@@ -193,7 +194,11 @@ function pace(control: Control, hold: Hold, scene: Scene, budget: Budget, planne
   const atWork = victims.filter(({ usage }) => totalIops(usage) > 0);
   const isSlowed = sum(atWork, iopsOf) < 0.6 * sum(atWork, ({ key }) => pacing?.victimIops.get(key) ?? 0) - STEADY_IOPS;
   const isFull = !pacing || modelLoad(estimate.mean, pacing.model) >= 0.75;
-  const victimLoad = sum(victims, ({ mean }) => loadOf(mean, estimate.ceilings));
+  // All who would go first count, or many small parties could crowd the hogs out.
+  const favoured = users.filter(
+    ({ key, mean }) => hold.victims.has(key) || (!hold.hogs.has(key) && loadOf(mean, estimate.ceilings) <= LARGE_SHARE),
+  );
+  const victimLoad = sum(favoured, ({ mean }) => loadOf(mean, estimate.ceilings));
   const holdsVictims = isFull && (isSlowed || victimLoad > 0.6);
   if (!pacing && (victimLoad > 0.5 || (hold.phase.kind === 'probe' && estimate.measured) || isBehind(estimate, nowMs)))
     return control;

@@ -26,7 +26,7 @@ const FLOOR_FRACTION = 0.1;
 /** Background work gets more than its floor only when nobody else wants it, and so does all work beside the foreground. */
 const RANK_FACTOR = 1e4;
 const AWAITED_FACTOR = 30;
-/** The most of a disk that is assured beyond requests. */
+/** The most that is assured beyond requests, of what a journal and other unowned IO leave of a disk. */
 const ASSURED = 0.5;
 /** A request must still be met when a brake is rounded, or left as it is for a small change. */
 const REQUEST_MARGIN = 1.04;
@@ -45,7 +45,7 @@ interface Row {
   shape: number[];
 }
 
-function rowsOf(claims: readonly Claim[], ceilings: Ceilings): Row[] {
+function rowsOf(claims: readonly Claim[], ceilings: Ceilings, unownedLoad: number): Row[] {
   const asked = fitReservations(
     claims.map(({ user, wanted }) =>
       Math.min(wanted, Math.max(REQUEST_MARGIN * requestLoad(user, ceilings), user.party.reservedFraction)),
@@ -54,7 +54,7 @@ function rowsOf(claims: readonly Claim[], ceilings: Ceilings): Row[] {
   );
   const extra = fitReservations(
     claims.map(({ assured = 0 }, index) => Math.max(0, assured - (asked[index] ?? 0))),
-    Math.min(ASSURED, MAX_RESERVED_FRACTION - sum(asked, Number)),
+    Math.min(ASSURED * Math.max(0, 1 - unownedLoad), MAX_RESERVED_FRACTION - sum(asked, Number)),
   );
   const allWeights = sum(claims, ({ user }) => user.party.weight);
   return claims.map(({ user, wanted, isAwaited }, index) => {
@@ -99,7 +99,11 @@ function levelFor(rows: readonly Row[], ceiling: number, room: number): number {
 export function divide(claims: readonly Claim[], ceilings: Ceilings, heat: number, unowned = NO_USAGE): Shares {
   const shares = new Map<User, number>();
   let room = partsOf(unowned, ceilings).map((part) => heat - part);
-  for (let open = rowsOf(claims, ceilings); open.length > 0; open = open.filter(({ user }) => !shares.has(user))) {
+  for (
+    let open = rowsOf(claims, ceilings, loadOf(unowned, ceilings));
+    open.length > 0;
+    open = open.filter(({ user }) => !shares.has(user))
+  ) {
     const levels = room.map((left, ceiling) => levelFor(open, ceiling, left));
     const level = Math.min(...levels);
     const done = level < Infinity ? open.filter((row) => partOf(row, levels.indexOf(level)) > 0) : open;

@@ -1,7 +1,9 @@
-import { ioFraction, NO_IO } from '../lib/disk/io.js';
-import { ceilingsFrom, LANES, loadOf, maxIo } from './ceilings.js';
+import { addIo, ioFraction, NO_IO, type IoRate } from '../lib/disk/io.js';
+import type { IoUsage } from '../lib/disk/usage.js';
+import { ceilingsFrom, LANES, maxIo } from './ceilings.js';
 import type { Estimate } from './estimate.js';
 import { CATCHING_UP_SECONDS } from './model.js';
+import { MEASURES } from './rates.js';
 import type { Scene } from './scene.js';
 import { AGREEMENT } from './spell.js';
 
@@ -20,12 +22,15 @@ const isSlowSpell = (estimate: Estimate, nowMs: number): boolean =>
 export const isDeepSpell = (estimate: Estimate, nowMs: number): boolean =>
   isSlowSpell(estimate, nowMs) && fallenFraction(estimate) > 0.5;
 
-/** A disk that cannot do its usual work keeps everybody waiting, and they all catch up afterwards. None is a hog for that. */
+/**
+ * A disk that cannot do its usual work keeps everybody waiting, and they all catch up afterwards. None is a hog for that.
+ * One that does as many requests as before, or as many bytes, has only been taken over.
+ */
 export function noteBacklog(estimate: Estimate, { nowMs, stands, queued, usage, isBackedUp }: Scene): Estimate {
-  const { usual, mean, ceilings } = estimate;
-  const delivered = Math.max(isBackedUp ? 0 : loadOf(mean, ceilings), loadOf(usage, ceilings));
-  const isUsualWork = loadOf(usual, ceilings) >= delivered / AGREEMENT;
-  const cannotKeepUp = (queued.length > 0 && isUsualWork) || (stands && isSlowSpell(estimate, nowMs));
+  const total = ({ read, write }: IoUsage): IoRate => addIo(read, write);
+  const delivered = isBackedUp ? total(usage) : maxIo(total(usage), total(estimate.mean));
+  const doesLess = MEASURES.every((measure) => AGREEMENT * delivered[measure] < total(estimate.usual)[measure]);
+  const cannotKeepUp = (queued.length > 0 && doesLess) || (stands && isSlowSpell(estimate, nowMs));
   const behindSinceMs = isBehind(estimate, nowMs) ? estimate.behindSinceMs : nowMs;
   return cannotKeepUp ? { ...estimate, behindMs: nowMs, behindSinceMs } : estimate;
 }

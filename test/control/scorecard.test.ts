@@ -84,10 +84,14 @@ t.test('a first guess is not taken for a speed that the disk has lost, and is no
   between(t, 'p99', govern(drawWorld(4242, 696)).parties['light-0'].settledP99Ms, 0, 50);
 });
 
-t.test('light parties are no crowd of hogs while the real ones are still being drained', async (t) => {
-  const { everBraked } = govern(drawWorld(4242, 378));
-  t.same([...new Set(everBraked.map((id) => id.split('-')[0]))], ['heavy']);
-});
+for (const [name, index] of Object.entries({
+  'light parties are no crowd of hogs while the real ones are still being drained': 378,
+  'a database that makes a small part of a queue is not blamed for it': 711,
+}))
+  t.test(name, async (t) => {
+    const { everBraked } = govern(drawWorld(4242, index));
+    t.same([...new Set(everBraked.map((id) => id.split('-')[0]))], ['heavy']);
+  });
 
 t.test('a brake goes when the waits stay as they were, though a rate rose', async (t) => {
   const { ticks } = govern(drawWorld(777_001, 899));
