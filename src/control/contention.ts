@@ -35,7 +35,7 @@ const FILLING_DEPTH = 2.5;
 /** A disk that does fewer small requests a second is stalled, and no party fills it. */
 const LEAST_IOPS = 30;
 /** A party that waits for this part of its time has no pause between its requests. */
-const ALWAYS = 0.7;
+export const ALWAYS = 0.7;
 /** Those who fill a queue make at least this part of it together. */
 const LARGE_PART = 0.4;
 const BOUNDED_SECONDS = 0.5;

@@ -42,9 +42,9 @@ import { advanceProbe, isProbeDue, startProbe, tryCeilings } from './probe.js';
 import { BUSY_FRACTION } from './queue.js';
 import { subtractUsage, scaleUsage, smoothUsage, sum, totalIops } from './rates.js';
 import type { Scene } from './scene.js';
-import { hasOutlastedSpell, isBehind, isDeepSpell, noteBacklog, restored } from './slowdown.js';
+import { blamedHogs, hasOutlastedSpell, isBehind, isDeepSpell, noteBacklog, restored } from './slowdown.js';
 import { AGREEMENT } from './spell.js';
-import { HOG_DEPTH, STEADY_IOPS, type User } from './users.js';
+import { STEADY_IOPS, type User } from './users.js';
 
 export interface Pacing {
   model: CostModel;
@@ -112,12 +112,7 @@ function judge(control: Control, scene: Scene): Control {
   const verdict = judgeQueue(scene, estimate.ceilings, roles);
   if (scene.nowMs < control.restUntilMs) return { ...control, verdict };
   const isFresh = scene.nowMs - (estimate.measured?.atMs ?? -Infinity) < FRESH_MS;
-  // A party that keeps a long queue on a disk that stays slow is a hog after all.
-  const isLasting = hasOutlastedSpell(estimate, scene.nowMs);
-  const hogs = isBehind(estimate, scene.nowMs)
-    ? verdict.hogs.filter(({ depth }) => isLasting && depth >= HOG_DEPTH)
-    : verdict.hogs;
-  const blamed = { ...verdict, hogs };
+  const blamed = { ...verdict, hogs: blamedHogs(estimate, verdict, scene) };
   const queued = hold || isFresh ? admit(hold, blamed, scene, estimate.ceilings) : hold;
   const isFlushAhead = scene.enforced && (hold !== undefined || !scene.stands);
   const flushed = isFlushAhead

@@ -29,10 +29,12 @@ export interface Estimate {
   sustained: IoUsage;
   best: IoUsage;
   bestTotal: IoRate;
-  /** What it does for those who have no brake, while it keeps up, and its last spell of doing less. */
+  /** What it does for those who have no brake, while it keeps up, and its last spell of doing no more than that under a queue. */
   usual: IoUsage;
   behindMs: number;
   behindSinceMs: number;
+  /** When it last did less. */
+  slowMs: number;
   spell: Spell | undefined;
   /** The last measurement: its time, and what was delivered. `sinceMs` is when the disk last gave another figure. A rebuild's IO is nobody's own. */
   measured:
@@ -69,6 +71,7 @@ export const newEstimate = (ceilings: Ceilings): Estimate => ({
   usual: NO_USAGE,
   behindMs: -Infinity,
   behindSinceMs: -Infinity,
+  slowMs: -Infinity,
   spell: undefined,
   measured: undefined,
   fallenFrom: undefined,

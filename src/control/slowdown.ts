@@ -1,11 +1,13 @@
-import { addIo, ioFraction, NO_IO, type IoRate } from '../lib/disk/io.js';
+import { ioFraction, NO_IO } from '../lib/disk/io.js';
 import type { IoUsage } from '../lib/disk/usage.js';
-import { ceilingsFrom, LANES, maxIo } from './ceilings.js';
+import { ceilingsFrom, LANES, loadOf, maxIo } from './ceilings.js';
+import { ALWAYS, type Verdict } from './contention.js';
 import type { Estimate } from './estimate.js';
 import { CATCHING_UP_SECONDS } from './model.js';
-import { MEASURES } from './rates.js';
+import { MEASURES, sum, type Measure } from './rates.js';
 import type { Scene } from './scene.js';
 import { AGREEMENT } from './spell.js';
+import { HOG_DEPTH, type User } from './users.js';
 
 /* A disk that does less than it did: whether it is behind with its usual work, and when its old speed is tried again. */
 
@@ -22,17 +24,32 @@ const isSlowSpell = (estimate: Estimate, nowMs: number): boolean =>
 export const isDeepSpell = (estimate: Estimate, nowMs: number): boolean =>
   isSlowSpell(estimate, nowMs) && fallenFraction(estimate) > 0.5;
 
-/**
- * A disk that cannot do its usual work keeps everybody waiting, and they all catch up afterwards. None is a hog for that.
- * One that does as many requests as before, or as many bytes, has only been taken over.
- */
+/** A disk that cannot do its usual work keeps everybody waiting, and they all catch up afterwards. None is a hog for that. */
 export function noteBacklog(estimate: Estimate, { nowMs, stands, queued, usage, isBackedUp }: Scene): Estimate {
-  const total = ({ read, write }: IoUsage): IoRate => addIo(read, write);
-  const delivered = isBackedUp ? total(usage) : maxIo(total(usage), total(estimate.mean));
-  const doesLess = MEASURES.every((measure) => AGREEMENT * delivered[measure] < total(estimate.usual)[measure]);
-  const cannotKeepUp = (queued.length > 0 && doesLess) || (stands && isSlowSpell(estimate, nowMs));
-  const behindSinceMs = isBehind(estimate, nowMs) ? estimate.behindSinceMs : nowMs;
-  return cannotKeepUp ? { ...estimate, behindMs: nowMs, behindSinceMs } : estimate;
+  const { usual, mean, ceilings } = estimate;
+  const delivered = Math.max(isBackedUp ? 0 : loadOf(mean, ceilings), loadOf(usage, ceilings));
+  const isUsualWork = loadOf(usual, ceilings) >= delivered / AGREEMENT;
+  const isSlow = stands && isSlowSpell(estimate, nowMs);
+  if (!isSlow && !(queued.length > 0 && isUsualWork)) return estimate;
+  const total = ({ read, write }: IoUsage, measure: Measure): number => read[measure] + write[measure];
+  const doesLess = MEASURES.every((measure) => AGREEMENT * total(usage, measure) < total(usual, measure));
+  return {
+    ...estimate,
+    behindMs: nowMs,
+    behindSinceMs: isBehind(estimate, nowMs) ? estimate.behindSinceMs : nowMs,
+    slowMs: isSlow || doesLess ? nowMs : estimate.slowMs,
+  };
+}
+
+/** Those of a verdict's hogs whose queue is their own doing, and not the disk's. */
+export function blamedHogs(estimate: Estimate, { victims, hogs }: Verdict, { nowMs }: Scene): User[] {
+  if (!isBehind(estimate, nowMs)) return hogs;
+  // A disk that was full before, and does as much as ever, has not slowed down. It has been taken over.
+  const isDisplaced = victims.some(({ waiting }) => waiting >= ALWAYS);
+  const hasSlowed = nowMs - estimate.slowMs < 1000 * CATCHING_UP_SECONDS;
+  if (isDisplaced && !hasSlowed && sum(hogs, ({ inQueue }) => loadOf(inQueue, estimate.ceilings)) > 0.5) return hogs;
+  // A party that keeps a long queue on a disk that stays slow is a hog after all.
+  return hasOutlastedSpell(estimate, nowMs) ? hogs.filter(({ depth }) => depth >= HOG_DEPTH) : [];
 }
 
 export const isBehind = ({ behindMs }: Estimate, nowMs: number): boolean =>
