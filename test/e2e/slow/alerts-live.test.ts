@@ -88,7 +88,9 @@ t.test('a service of the node takes what the brake leaves free', async (t) => {
     (await query('rate(ioqos_workload_lost_seconds_total{cause="brake"}[10s]) > 0')).length > 0;
   await lab.waitFor('the brake', isHeld, { timeoutMs: 60_000 });
   await lab.ssh(`systemd-run -q --collect --unit=backup ${flood('/dev/vdb')}`);
-  t.teardown(() => lab.ssh('systemctl stop backup'));
+  // At the speed of its model, io.cost would pace the service too, and the brake would still pay.
+  await throttle(250);
+  t.teardown(() => Promise.all([throttle(500), lab.ssh('systemctl stop backup')]));
   await expectAlerts(t, { IoqosBrakeWasted: 'workload="hog", device="vdb"' });
 });
 
