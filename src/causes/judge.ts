@@ -22,7 +22,7 @@ const NOTICEABLE_PART = 0.1;
 const DISCARD_DEPTH = 0.3;
 const DISCARD_TRICKLE: IoRate = { iops: 10, throughputBytes: 16 * MIB };
 /** Dirty pages are a backlog when they are this many, and would take their writer this long to flush. */
-const BACKLOG = { bytes: 8 * MIB, seconds: 1 };
+export const BACKLOG = { bytes: 8 * MIB, seconds: 1 };
 /** The services that unpack images and write logs, in the distributions' names for them. */
 const RUNTIME = /containerd|crio|docker|k3s|k0s|rke2|snapshotter|podruntime:runtime/;
 
@@ -157,6 +157,15 @@ function causeIn(suspect: Suspect, disk: DiskEvidence, alike: readonly Suspect[]
   return { kind: 'pod', who, evidence, remedy: suspect.party === NODE_PARTY ? REMEDIES.exemptPod : REMEDIES.pod };
 }
 
+/** A cgroup counts its writes when it hands them over, so a flush that began before we looked shows as nobody's. */
+function earlierFlush(disk: DiskEvidence): Cause | undefined {
+  const throughputBytes = writtenBytes(disk.usage) - sum(disk.suspects.map(({ usage }) => writtenBytes(usage)));
+  const [writer] = heaviest(disk.suspects, ({ pageCache }) => pageCache?.dirtyBytes ?? 0);
+  const isFlushing = throughputBytes >= Math.max(MIB, LARGE_PART * bytesOf(disk.usage));
+  const usage = { ...NO_USAGE, write: { ...disk.usage.write, throughputBytes } };
+  return writer && isFlushing ? dirtyBacklog({ ...writer, usage }, disk) : undefined;
+}
+
 function diskItself(disk: DiskEvidence): Cause {
   const { name, usage, latencyMs, unloadedLatencyMs, capacity, isCapacityLearned } = disk;
   const times = latencyMs && unloadedLatencyMs && Math.round(latencyMs / unloadedLatencyMs);
@@ -186,7 +195,7 @@ function judgeDisk(disk: DiskEvidence): Cause {
     discards(disk.suspects, disk, NOTICEABLE_PART) ??
     arraySync(disk) ??
     (neighbour && sharedCeiling(neighbour.suspect, disk)) ??
-    (filler ? causeIn(filler, disk) : diskItself(disk))
+    (filler ? causeIn(filler, disk) : (earlierFlush(disk) ?? diskItself(disk)))
   );
 }
 

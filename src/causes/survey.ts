@@ -2,6 +2,7 @@ import { NODE_PARTY, UNIT_PREFIX, type DiskProtection } from '../control/model.j
 import { readArraySync } from '../host/array-sync.js';
 import { deviceStack, type BlockDevice } from '../host/block-devices.js';
 import type { HostFs } from '../host/fs.js';
+import { readNodeDirtyBytes } from '../host/meminfo.js';
 import { readPageCache, type PageCache } from '../host/page-cache.js';
 import { serviceCgroups, serviceName } from '../host/service-cgroups.js';
 import { NO_IO } from '../lib/disk/io.js';
@@ -12,6 +13,7 @@ import { cgroupWindow, diskWindow, NO_USAGE } from '../measure/window.js';
 import { deviceLabel } from '../plan/context.js';
 import { partyIdOf, type Planning } from '../plan/parties.js';
 import type { DiskEvidence, Suspect } from './evidence.js';
+import { BACKLOG } from './judge.js';
 
 /* Reads what the judge needs, and makes evidence of a few such readings. */
 
@@ -69,11 +71,13 @@ export function takeSurvey(
     clock,
   });
   const pageCaches = new Map<string, PageCache>();
+  const mayBeFlush =
+    troubled.some(({ contention }) => contention?.hogs.length === 0) && (readNodeDirtyBytes(fs) ?? 0) >= BACKLOG.bytes;
   for (const { cgroup, party } of members) {
     const [before, now] = [previous?.sample.cgroups.get(cgroup), sample.cgroups.get(cgroup)];
-    // memory.stat is dear, so it is read only for a cgroup that has done IO, or is part of a hog.
+    // memory.stat is dear, so it is read only for a cgroup that has done IO, is part of a hog, or may be flushing unseen.
     const matters = before ? before.text !== now?.text : troubled.some((each) => each.contention?.hogs.includes(party));
-    const pageCache = matters ? readPageCache(fs, cgroup) : undefined;
+    const pageCache = matters || mayBeFlush ? readPageCache(fs, cgroup) : undefined;
     if (pageCache) pageCaches.set(cgroup, pageCache);
   }
   return { members, sample, pageCaches };

@@ -198,6 +198,16 @@ t.test("a dirty backlog is the hog's, and not that of a pod beside it", async (t
   t.equal(trouble(t, 'batch', { batch: BULK, search: TRICKLE }, { memory: { search: dirty } }).cause().kind, 'pod');
 });
 
+t.test('a flush that was handed over before anyone looked is not taken for a slow disk', async (t) => {
+  function causeWith(unowned) {
+    const { node, cause } = trouble(t, undefined, { batch: {} }, { unowned, memory: { batch: { dirty: 100 * MIB } } });
+    node.put('/proc/meminfo', 'MemTotal: 4194304 kB\nDirty: 0 kB\nWriteback: 102400 kB\n');
+    return cause();
+  }
+  t.match(causeWith(BULK), { kind: 'dirty-backlog', who: ['shop/batch'], evidence: /100 MiB .* at 6 MiB\/s/ });
+  t.equal(causeWith(TRICKLE).kind, 'disk');
+});
+
 t.test('a hog on another disk under the same ceiling is named with that disk', async (t) => {
   const disk = { sharesCeilingWith: [VDC] };
   t.match(trouble(t, 'batch', { batch: { ...BULK, on: VDC } }, { disk }).cause(), {
