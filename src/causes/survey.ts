@@ -72,7 +72,7 @@ export function takeSurvey(
   });
   const pageCaches = new Map<string, PageCache>();
   const mayBeFlush =
-    troubled.some(({ contention }) => contention?.hogs.length === 0) && (readNodeDirtyBytes(fs) ?? 0) >= BACKLOG.bytes;
+    troubled.some(({ contention }) => contention?.hogs.length === 0) && readNodeDirtyBytes(fs) >= BACKLOG.bytes;
   for (const { cgroup, party } of members) {
     const [before, now] = [previous?.sample.cgroups.get(cgroup), sample.cgroups.get(cgroup)];
     // memory.stat is dear, so it is read only for a cgroup that has done IO, is part of a hog, or may be flushing unseen.

@@ -110,7 +110,7 @@ export class Protector {
     if (!planning) return false;
     const nowMs = clock();
     let nodeDirtyBytes: number | undefined;
-    if (governor.expectsFlush(nowMs)) governor.noteDirtyPages((nodeDirtyBytes = readNodeDirtyBytes(host) ?? 0), nowMs);
+    if (governor.expectsFlush(nowMs)) governor.noteDirtyPages((nodeDirtyBytes = readNodeDirtyBytes(host)), nowMs);
     const hadTurns = governor.takeTurns(nowMs);
     this.ticked = governor.dueDevices(nowMs);
     if (this.ticked.length === 0) return hadTurns;
@@ -124,7 +124,7 @@ export class Protector {
     sampler.startTick();
     const attentions = this.ticked.map((device) => governor.attention(device));
     if (attentions.some((attention) => attention !== 'calm')) {
-      const hasNewPages = sampler.traceDirtyPages(planning, nodeDirtyBytes ?? readNodeDirtyBytes(host) ?? 0);
+      const hasNewPages = sampler.traceDirtyPages(planning, nodeDirtyBytes ?? readNodeDirtyBytes(host));
       this.sweep(planning, hasNewPages || this.ticked.some((device) => governor.isSearching(device)));
     }
     const missing = attentions.every((attention) => attention === 'calm') ? [] : effects.missingBrakes();
