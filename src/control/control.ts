@@ -193,9 +193,12 @@ function pace(control: Control, hold: Hold, scene: Scene, budget: Budget, planne
   const favoured = users.filter(
     ({ key, mean }) => hold.victims.has(key) || (!hold.hogs.has(key) && loadOf(mean, estimate.ceilings) <= LARGE_SHARE),
   );
-  const victimLoad = sum(favoured, ({ mean }) => loadOf(mean, estimate.ceilings));
-  const holdsVictims = isFull && (isSlowed || victimLoad > 0.6);
-  if (!pacing && (victimLoad > 0.5 || (hold.phase.kind === 'probe' && estimate.measured) || isBehind(estimate, nowMs)))
+  const favouredLoad = sum(favoured, ({ mean }) => loadOf(mean, estimate.ceilings));
+  const holdsVictims = isFull && (isSlowed || favouredLoad > 0.6);
+  if (
+    !pacing &&
+    (favouredLoad > 0.5 || (hold.phase.kind === 'probe' && estimate.measured) || isBehind(estimate, nowMs))
+  )
     return control;
   if (pacing && holdsVictims && nowMs - pacing.sinceMs > 1000 * UNPAID_SECONDS)
     return { ...control, pacing: undefined, noPacingUntilMs: nowMs + REST_MS };

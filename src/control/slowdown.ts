@@ -1,10 +1,9 @@
-import { ioFraction, NO_IO } from '../lib/disk/io.js';
-import type { IoUsage } from '../lib/disk/usage.js';
+import { addIo, ioFraction, NO_IO } from '../lib/disk/io.js';
 import { ceilingsFrom, LANES, loadOf, maxIo } from './ceilings.js';
 import { ALWAYS, type Verdict } from './contention.js';
 import type { Estimate } from './estimate.js';
 import { CATCHING_UP_SECONDS } from './model.js';
-import { MEASURES, sum, type Measure } from './rates.js';
+import { MEASURES, sum } from './rates.js';
 import type { Scene } from './scene.js';
 import { AGREEMENT } from './spell.js';
 import { HOG_DEPTH, type User } from './users.js';
@@ -31,8 +30,8 @@ export function noteBacklog(estimate: Estimate, { nowMs, stands, queued, usage, 
   const isUsualWork = loadOf(usual, ceilings) >= delivered / AGREEMENT;
   const isSlow = stands && isSlowSpell(estimate, nowMs);
   if (!isSlow && !(queued.length > 0 && isUsualWork)) return estimate;
-  const total = ({ read, write }: IoUsage, measure: Measure): number => read[measure] + write[measure];
-  const doesLess = MEASURES.every((measure) => AGREEMENT * total(usage, measure) < total(usual, measure));
+  const [now, usually] = [addIo(usage.read, usage.write), addIo(usual.read, usual.write)];
+  const doesLess = MEASURES.every((measure) => AGREEMENT * now[measure] < usually[measure]);
   return {
     ...estimate,
     behindMs: nowMs,
