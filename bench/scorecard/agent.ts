@@ -41,8 +41,17 @@ const PLAIN = {
 /** A pass follows a new pod, or a new model, after about this long. */
 const PASS_MS = 80;
 const RESTART_MS = 2000;
+const RESYNC_MS = 5000;
 
 type Counters = Cgroup['counters'] & { pressureMs: number };
+
+function usageBetween(before: Cgroup['counters'] | undefined, now: Cgroup['counters'], seconds: number) {
+  const rate = (key: keyof Cgroup['counters']) => (now[key] - (before?.[key] ?? 0)) / seconds;
+  return {
+    read: { iops: rate('reads'), throughputBytes: rate('readBytes') },
+    write: { iops: rate('writes'), throughputBytes: rate('writtenBytes') },
+  };
+}
 
 const limitsOf = ({ limit, lendableCap }: Party, { device }: Drive) => [
   ...(limit ? [{ device, limit, reason: 'its limit' }] : []),
@@ -68,6 +77,7 @@ class Agent {
     borrowers: string[] = [],
   ) {
     this.follow(borrowers);
+    this.takeCensus();
     const { throughputBytes } = baselineCapacity(node.world.disk.kind);
     if (options.facts?.enforced !== false)
       this.watchFloods(node.drives.map((drive) => new FloodWatch(drive, throughputBytes)));
@@ -115,6 +125,20 @@ class Agent {
     if (this.isStopped) return;
     for (const watch of watches) watch.sample();
     this.node.clock.after(FLOOD_SAMPLE_MS, () => this.watchFloods(watches));
+  }
+
+  /** The agent's pass reads every pod's counters. */
+  private takeCensus(before?: Map<Cgroup, Cgroup['counters']>): void {
+    if (this.isStopped) return;
+    const { clock, cgroups, drives } = this.node;
+    const seconds = RESYNC_MS / 1000;
+    for (const drive of before ? drives : []) {
+      const known = this.cgroupsOn(drive).filter((cgroup) => before.has(cgroup));
+      const usage = new Map(known.map((each) => [each.id, usageBetween(before.get(each), each.counters, seconds)]));
+      this.governor.noteCensus(drive.device, () => ({ seconds, usage }));
+    }
+    const now = new Map([...cgroups.values()].map((cgroup) => [cgroup, { ...cgroup.counters }]));
+    clock.after(RESYNC_MS, () => this.takeCensus(now));
   }
 
   private cgroupsOn(drive: Drive): Cgroup[] {
@@ -169,15 +193,10 @@ class Agent {
     if (!window) return undefined;
 
     const activity = cgroups.flatMap(({ id, dirtyBytes }): [string, PartyWindow][] => {
-      const rate = (key: keyof Counters) =>
-        (counters.get(id)[key] - (before.counters?.get(id)?.[key] ?? 0)) / window.seconds;
-      const usage = {
-        read: { iops: rate('reads'), throughputBytes: rate('readBytes') },
-        write: { iops: rate('writes'), throughputBytes: rate('writtenBytes') },
-      };
-      return [
-        [id, { usage, dirtyBytes, stalledFraction: world.kernel.hasPsi ? rate('pressureMs') / 1000 : undefined }],
-      ];
+      const [then, now] = [before.counters?.get(id), counters.get(id)];
+      const usage = usageBetween(then, now, window.seconds);
+      const stalled = (now.pressureMs - (then?.pressureMs ?? 0)) / window.seconds / 1000;
+      return [[id, { usage, dirtyBytes, stalledFraction: world.kernel.hasPsi ? stalled : undefined }]];
     });
     const wanted = this.wantedModels.get(device);
     const { refuses } = this.options;

@@ -100,6 +100,12 @@ const SCAN = heavy('hog', [reads(8, 1024)]);
 const WRITER = heavy('writer', [writeback(128)]);
 const DATABASE = light('db', { type: 'clients', depth: 4, bytes: 8 * KIB, writeFraction: 1, perSecond: 120 });
 
+const POOLED = light('db', reads(16, 8, { perSecond: 200, isAsync: false }));
+const AMONG_HOGS = [
+  light('reader', reads(1, 8, { perSecond: 20, isAsync: false })),
+  ...EIGHT_HOGS.map((hog) => ({ ...hog, startSeconds: 12 })),
+];
+
 export const SCENES: Record<string, World> = {
   'slow-spell': worldOf(
     [
@@ -137,6 +143,8 @@ export const SCENES: Record<string, World> = {
   ),
   'first-flush': worldOf([COMMITTER, heavy('writer', [writeback(192, 60)], { startSeconds: 15 })]),
   foreground: worldOf([{ ...BUSY_DATABASE, terms: { foreground: true } }, ...EIGHT_HOGS]),
+  'pooled-database': worldOf([POOLED, ...AMONG_HOGS]),
+  'pooled-checkpoints': worldOf([{ ...POOLED, streams: [...POOLED.streams, writeback(24, 9)] }, ...AMONG_HOGS]),
   recovers: worldOf([READER, HOG], speeds([16, 0.2], [20, 1])),
   resized: worldOf([READER, HOG], speeds([20, 2])),
   random: worldOf([READER, HOG]),

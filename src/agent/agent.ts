@@ -307,6 +307,7 @@ export class Agent {
     const { snapshot: inventory, config, plan } = status;
     const isWatched = config && config.mode !== 'off' && !hostProblem(inventory);
     protector.follow(isWatched ? { inventory, config, plan } : undefined);
+    protector.takeCensus(reconciler.podSample);
     this.protectionLoop.follow();
     return status;
   }

@@ -1,9 +1,11 @@
+import { NO_IO, scaleIo } from '../lib/disk/io.js';
 import { KIB } from '../lib/quantity.js';
 import type { IoUsage } from '../lib/disk/usage.js';
 import { NO_USAGE } from '../measure/window.js';
 import { ceilingFor, loadOf, type Ceilings } from './ceilings.js';
-import { hasBacklog } from './contention.js';
-import { steadyMs, type Hold } from './hold.js';
+import { hasBacklog } from './flushes.js';
+import { standings } from './habits.js';
+import { LARGE_SHARE, steadyMs, type Hold } from './hold.js';
 import { NEVER_IDLE } from './queue.js';
 import {
   blend,
@@ -59,10 +61,13 @@ const BULK_BYTES = 96 * KIB;
 export const SLACK = 100;
 
 /** Its writes are all large pieces of writeback, so a limit on their number holds no commit. */
-export const isBulkWriter = ({ unwrittenBytes, smallWriteSeconds, written }: User): boolean =>
+const isBulkWriter = ({ unwrittenBytes, smallWriteSeconds, written }: User): boolean =>
   unwrittenBytes !== undefined &&
   smallWriteSeconds < 1 &&
   (written.iops < FEW_WRITES || requestBytes(written) >= BULK_BYTES);
+
+/** Behind io.max its commits queue behind its writeback. io.cost makes the flusher itself wait, and lets them pass. */
+export const commitsBesideWriteback = (user: User): boolean => user.unwrittenBytes !== undefined && !isBulkWriter(user);
 
 /** The foreground wants all while it waits in a queue. Otherwise the most that it has lately used stays free for it. */
 function foregroundLoad({ waiting, usage, mix, peakIops }: User, { stands }: Scene, ceilings: Ceilings): number {
@@ -70,32 +75,50 @@ function foregroundLoad({ waiting, usage, mix, peakIops }: User, { stands }: Sce
   return Math.max(loadOf(usage, ceilings), (loadOf(mix, ceilings) * peakIops) / (totalIops(mix) || 1));
 }
 
+/** A user's writes, and its reads as a user of their own that asks for nothing. */
+function byDirection(user: User): User[] {
+  const part = (direction: Direction): User => {
+    const only = (usage: IoUsage): IoUsage => ({ ...NO_USAGE, [direction]: usage[direction] });
+    return { ...user, usage: only(user.usage), mean: only(user.mean), mix: only(user.mix) };
+  };
+  return [part('write'), { ...part('read'), key: `${user.key} reads`, party: { ...user.party, request: NO_IO } }];
+}
+
 /** Each hog's share, and the IO that the disk gets when those who press take theirs. */
 export function shareOut(hold: Hold, scene: Scene, budget: Budget): { shares: Map<User, number>; planned: IoUsage } {
   const { ceilings, heat, mean } = budget;
-  const { users, nowMs } = scene;
+  const { nowMs } = scene;
+  const users = scene.users.flatMap((user) => (hold.hogs.get(user.key)?.readsFreely ? byDirection(user) : user));
   const isFull = scene.stands && scene.busyFraction >= NEVER_IDLE;
   const heldMs = ({ key }: User): number => hold.hogs.get(key)?.lastHeldMs ?? -Infinity;
   const hasJustDrained = hold.phase.kind === 'steady' && steadyMs(hold, nowMs) < SILENT_MS;
+  // Its commits wait behind its flush, so a flush now and then goes before the other hogs.
+  const makesCheckpoint = (user: User): boolean =>
+    commitsBesideWriteback(user) &&
+    user.dirtyBytes > 0 &&
+    loadOf({ ...user.lasting, read: NO_IO }, ceilings) < LARGE_SHARE;
   // A hog that is short of its brake for one window, or stuck in the disk's queue, still wants more.
   const isPressing = (user: User): boolean => {
     const sinceMs = nowMs - heldMs(user);
     return (
       sinceMs === 0 ||
+      (makesCheckpoint(user) && user.usage.write.iops < user.lasting.write.iops / 4) ||
       (hasJustDrained && sinceMs <= LATELY_MS) ||
       ((sinceMs <= LATELY_MS || scene.stands) && loadOf(user.usage, ceilings) > loadOf(user.mean, ceilings) / 4)
     );
   };
+  const standingOf = standings(scene.users, ceilings);
   function claimOf(user: User, presses: boolean): Claim {
     const load = loadOf(user.mean, ceilings);
+    const assured = standingOf(user).due;
     if (hold.hogs.has(user.key)) {
       // Every sync waits for a flood's backlog. Its writer gains nothing by that, since the bound stops it meanwhile.
-      const isAwaited = scene.isBounded && hasBacklog(user, ceilings);
-      return { user, wanted: presses ? Infinity : Math.min(load, loadOf(user.usage, ceilings)), isAwaited };
+      const isAwaited = (scene.isBounded && hasBacklog(user, ceilings)) || (isPressing(user) && makesCheckpoint(user));
+      return { user, wanted: presses ? Infinity : Math.min(load, loadOf(user.usage, ceilings)), assured, isAwaited };
     }
     if (user.party.foreground) return { user, wanted: foregroundLoad(user, scene, ceilings) };
     // A deep user of a full disk takes whatever is left, so its use says nothing about what it wants.
-    if (isDeep(user) && isFull) return { user, wanted: 2 * Math.max(load, loadOf(user.usage, ceilings)) };
+    if (isDeep(user) && isFull) return { user, wanted: 2 * Math.max(load, loadOf(user.usage, ceilings)), assured };
     // One that does not fill the queue keeps what it uses, however many hogs there are.
     // Its mean lags when it has just been freed of a queue.
     const wanted = Math.max(load, RISING * loadOf(user.usage, ceilings));
@@ -162,13 +185,17 @@ function isClose(user: User, exact: IoUsage, old: Brake): boolean {
 
 /** Each hog's brake, by its key. Those that need not change stay the same objects. */
 export function planBrakes(
+  { hogs }: Hold,
   shares: ReadonlyMap<User, number>,
   oldOf: (key: string) => Brake | undefined,
   { ceilings, isProbing }: Budget,
   splitBytes: number,
 ): ReadonlyMap<string, Brake> {
   const wanted = [...shares].map(([user, share]) => {
-    const exact = allowance(user, share, ceilings);
+    const shared = allowance(user, share, ceilings);
+    const exact = hogs.get(user.key)?.readsFreely
+      ? { ...shared, read: scaleIo(ceilingFor(ceilings, 'read'), SLACK) }
+      : shared;
     if (!isBulkWriter(user)) return { user, exact, isBulk: false };
     // A limit on bytes lets one piece of each large request through, and then all the other pieces at once. A limit
     // on operations counts each piece.

@@ -1,21 +1,23 @@
 import { addIo } from '../lib/disk/io.js';
-import { MIB } from '../lib/quantity.js';
 import { addUsage } from '../lib/disk/usage.js';
 import { NO_USAGE } from '../measure/window.js';
 import { loadOf, type Ceilings } from './ceilings.js';
+import { standings } from './habits.js';
 import { SLICE_SECONDS, VICTIM_LOSS } from './model.js';
 import { DEEP, SMALL_REQUEST_BYTES } from './queue.js';
 import { subtractUsage, requestBytes, sum, totalIops } from './rates.js';
 import type { Scene } from './scene.js';
-import { divide, requestLoad } from './shares.js';
-import { HOG_DEPTH, isActive, isAtLimit, isDeep, MEMORY_SECONDS, STEADY_IOPS, type User } from './users.js';
+import { divide, requestLoad, type Shares } from './shares.js';
+import { HOG_DEPTH, isActive, isAtLimit, isDeep, STEADY_IOPS, type User } from './users.js';
 
-/* The one place that judges who suffers, and who is the cause. */
+/* Judges who suffers in a queue, and who is its cause. */
 
 export interface Verdict {
   victims: User[];
   /** The heaviest first. */
   hogs: User[];
+  /** It is about dirty pages, and no queue has shown what else the hogs do. */
+  isForecast?: boolean;
 }
 
 /** What a hold has already made of the users. */
@@ -38,7 +40,6 @@ const LEAST_IOPS = 30;
 export const ALWAYS = 0.7;
 /** Those who fill a queue make at least this part of it together. */
 const LARGE_PART = 0.4;
-const BOUNDED_SECONDS = 0.5;
 export const NOBODY: Verdict = { victims: [], hogs: [] };
 
 export const isGoalReachable = (goalMs: number, unloadedMs: number): boolean => goalMs >= 1.1 * unloadedMs;
@@ -61,7 +62,7 @@ const hasLargeRequests = ({ inQueue }: User): boolean =>
   requestBytes(addIo(inQueue.read, inQueue.write)) > SMALL_REQUEST_BYTES;
 
 /** One large request at a time is enough to keep others waiting. */
-const isLarge = (user: User): boolean => user.depth >= 0.25 && hasLargeRequests(user);
+export const isLarge = (user: User): boolean => user.depth >= 0.25 && hasLargeRequests(user);
 
 export const canFillQueue = (user: User): boolean => user.depth >= FILLING_DEPTH || isLarge(user);
 
@@ -72,59 +73,91 @@ function isWorthABrake(user: User, scene: Scene): boolean {
   return user.pace >= STEADY_IOPS / 2 || user.lost >= leastLoss || missesGoal(user, scene);
 }
 
-/** Victims get less than their share of the queue, and hogs fill it. */
-export function judgeQueue(scene: Scene, ceilings: Ceilings, roles: Roles): Verdict {
-  const all = scene.queued.length > 0 && !scene.isSick ? sufferers(scene, roles.isVictim) : [];
-  // A hog that is held back gets less than its share of a queue, and is no victim for that.
-  const suffering = all.filter((user) => !roles.isHog(user) && (roles.isVictim(user) || isWorthABrake(user, scene)));
-  if (suffering.length === 0) return NOBODY;
+/** One window's queue, and how it would be shared fairly. All amounts are loads. */
+interface Contest {
+  scene: Scene;
+  ceilings: Ceilings;
+  roles: Roles;
+  /** Those who suffer or have requests in the queue. */
+  users: readonly User[];
+  /** What the disk delivers now, which an older estimate need not match. */
+  filled: number;
+  load: (user: User) => number;
+  shareOf: Shares;
+  /** It does only what it did while the disk kept up, so it is caught in the queue, however deep that makes it look. */
+  isHabitual: (user: User) => boolean;
+}
+
+function contestOf(scene: Scene, ceilings: Ceilings, roles: Roles, suffering: readonly User[]): Contest {
   const users = scene.users.filter((user) => suffering.includes(user) || totalIops(user.inQueue) >= 0.5);
   const load = ({ inQueue }: User): number => loadOf(inQueue, ceilings);
+  const owned = users.reduce((total, { inQueue }) => addUsage(total, inQueue), NO_USAGE);
+  const unowned = scene.users.reduce((rest, { usage }) => subtractUsage(rest, usage), scene.usage);
+  const filled = Math.max(1e-6, loadOf(addUsage(owned, unowned), ceilings));
   const claims = users.map((user) => ({
     user,
     wanted: suffering.includes(user) || isDeep(user) || isLarge(user) ? Infinity : load(user),
   }));
-  // The shares are of what the disk delivers now, which an older estimate need not match.
-  const owned = users.reduce((total, { inQueue }) => addUsage(total, inQueue), NO_USAGE);
-  const unowned = scene.users.reduce((rest, { usage }) => subtractUsage(rest, usage), scene.usage);
-  const filled = Math.max(1e-6, loadOf(addUsage(owned, unowned), ceilings));
-  const shareOf = divide(claims, ceilings, filled);
+  const standingOf = standings(scene.users, ceilings, filled);
+  const isHabitual = (user: User): boolean => !roles.isHog(user) && !hasLargeRequests(user) && standingOf(user).isKept;
+  return { scene, ceilings, roles, users, filled, load, shareOf: divide(claims, ceilings, filled), isHabitual };
+}
 
-  // Large requests that take most of the disk keep others waiting, even if they never wait themselves.
-  const takesMost = (user: User): boolean => hasLargeRequests(user) && load(user) > filled / 2;
-  const deep = users.filter((user) => canFillQueue(user) || takesMost(user));
-  // Many parties that always have a request or two in the queue fill it as well as one with many does.
-  const shallow = users.filter((user) => !deep.includes(user) && user.waiting >= ALWAYS);
-  const throng = sum(shallow, load) > sum(deep, load) ? shallow : [];
+/** Large requests that take most of the disk keep others waiting, even if they never wait themselves. */
+const takesMost = (user: User, { load, filled }: Contest): boolean => hasLargeRequests(user) && load(user) > filled / 2;
+
+interface Fillers {
+  /** Those whose requests make the queue. None, if it is short or mostly others'. */
+  filling: readonly User[];
+  /** Many parties that always have a request or two in the queue fill it as well as one with many does. */
+  throng: readonly User[];
+}
+
+function fillersOf(contest: Contest): Fillers {
+  const { scene, roles, users, filled, load, isHabitual } = contest;
+  const suspects = users.filter((user) => !isHabitual(user));
+  const deep = suspects.filter((user) => canFillQueue(user) || takesMost(user, contest));
+  const shallow = suspects.filter((user) => !deep.includes(user) && user.waiting >= ALWAYS);
+  // Brakes make hogs shallow, and one free party among them is no throng.
+  const isThrong = sum(shallow, load) > sum(deep, load) && shallow.filter((user) => !roles.isHog(user)).length !== 1;
+  const throng = isThrong ? shallow : [];
   const filling = [...deep, ...throng.filter(({ lost, losing }) => lost >= LASTING_LOSS && losing >= ALWAYS)];
   const isLongQueue = (sum(filling, load) / filled) * scene.excessMs >= DEEP * scene.unloadedMs;
   const isTheirQueue = sum(filling, load) >= LARGE_PART * sum(users, load);
-  const fillsQueue = (user: User): boolean => isLongQueue && isTheirQueue && filling.includes(user);
-  function isWronged(user: User): boolean {
-    // One window with two busy parties in it may be the one in which they took turns.
-    const mayHaveHandedOn = isDeep(user) && loadOf(user.mix, ceilings) > FAR_BELOW && user.lost < 2 * VICTIM_LOSS;
-    if (user.queuedWindows < 2 || (mayHaveHandedOn && !roles.isVictim(user))) return false;
-    const isInThrong = throng.includes(user);
-    if (load(user) < shareOf(user) * (fillsQueue(user) || isInThrong ? FAR_BELOW : FAIR)) return true;
-    // Busy parties overtake each other from moment to moment, so a smaller gap has to last.
-    const due = Math.max(
-      isInThrong ? 0 : FAIR * shareOf(user),
-      0.95 * Math.min(shareOf(user), requestLoad(user, ceilings)),
-    );
-    return user.lost >= LASTING_LOSS && Math.max(load(user), loadOf(user.mix, ceilings)) < due;
-  }
-  const victims = suffering.filter(isWronged);
-  // The foreground yields only to a pod that is starved of its request or its floor.
-  const isStarved = victims.some(({ waiting }) => waiting > 0.5);
-  // Any queue makes a victim look deep. To become a hog it must keep one of its own, and a long one if it takes little.
-  const served = (user: User): number => load(user) / shareOf(user);
-  const lastingLoad = (user: User): number => load(user) * Math.min(1, user.pace / totalIops(user.inQueue));
-  const keepsQueue = (user: User): boolean =>
-    user.depth >= (lastingLoad(user) > FAR_BELOW * filled ? 2 * DEEP : HOG_DEPTH);
-  const hasTurned = (user: User): boolean =>
-    ((scene.isBackedUp && !roles.areVictimsCatchingUp && keepsQueue(user)) || takesMost(user)) &&
-    victims.some((victim) => served(victim) < FAR_BELOW * served(user));
-  // The heaviest are held first. Whoever is only caught in their queue then leaves it, and a hog takes their place.
+  return { filling: isLongQueue && isTheirQueue ? filling : [], throng };
+}
+
+/** For a user that suffers: it gets less than its share. */
+function isWronged(user: User, contest: Contest, { filling, throng }: Fillers): boolean {
+  const { ceilings, roles, load, shareOf, isHabitual } = contest;
+  // One window with two busy parties in it may be the one in which they took turns.
+  const mayHaveHandedOn = isDeep(user) && loadOf(user.mix, ceilings) > FAR_BELOW && user.lost < 2 * VICTIM_LOSS;
+  if (user.queuedWindows < 2 || (mayHaveHandedOn && !roles.isVictim(user))) return false;
+  if (isHabitual(user)) return true;
+  const isInThrong = throng.includes(user);
+  if (load(user) < shareOf(user) * (filling.includes(user) || isInThrong ? FAR_BELOW : FAIR)) return true;
+  // Busy parties overtake each other from moment to moment, so a smaller gap has to last.
+  const due = Math.max(
+    isInThrong ? 0 : FAIR * shareOf(user),
+    0.95 * Math.min(shareOf(user), requestLoad(user, ceilings)),
+  );
+  return user.lost >= LASTING_LOSS && Math.max(load(user), loadOf(user.mix, ceilings)) < due;
+}
+
+/** Any queue makes a victim look deep. To become a hog it must keep one of its own, and a long one if it takes little. */
+function hasTurned(user: User, contest: Contest, victims: readonly User[]): boolean {
+  const { scene, roles, filled, load, shareOf } = contest;
+  const served = (each: User): number => load(each) / shareOf(each);
+  const lastingLoad = load(user) * Math.min(1, user.pace / totalIops(user.inQueue));
+  const keepsQueue = user.depth >= (lastingLoad > FAR_BELOW * filled ? 2 * DEEP : HOG_DEPTH);
+  return (
+    ((scene.isBackedUp && !roles.areVictimsCatchingUp && keepsQueue) || takesMost(user, contest)) &&
+    victims.some((victim) => served(victim) < FAR_BELOW * served(user))
+  );
+}
+
+/** The heaviest are held first. Whoever is only caught in their queue then leaves it, and a hog takes their place. */
+function heaviestOf(filling: readonly User[], { roles, filled, load }: Contest): User[] {
   const [held, free] = [filling.filter(roles.isHog), filling.filter((user) => !roles.isHog(user))];
   const heaviest = Math.max(...free.map(load));
   const reachesHeld = (user: User, factor: number): boolean =>
@@ -132,16 +165,31 @@ export function judgeQueue(scene: Scene, ceilings: Ceilings, roles: Roles): Verd
   // Around a drain, light parties may be all who are left with no brake, and are no crowd of hogs for that.
   const isCrowd = sum(free, load) >= filled / 4;
   const isInCrowd = (user: User): boolean => isCrowd && (!roles.areVictimsCatchingUp || reachesHeld(user, 2));
-  const isHeavy = (user: User): boolean =>
-    roles.isHog(user) || (load(user) >= heaviest / 2 && (isInCrowd(user) || reachesHeld(user, FAIR)));
+  const isHeavy = (user: User): boolean => load(user) >= heaviest / 2 && (isInCrowd(user) || reachesHeld(user, FAIR));
+  return [...held, ...free.filter(isHeavy)];
+}
+
+/** Victims get less than their share of the queue, and hogs fill it. */
+export function judgeQueue(scene: Scene, ceilings: Ceilings, roles: Roles): Verdict {
+  const all = scene.queued.length > 0 && !scene.isSick ? sufferers(scene, roles.isVictim) : [];
+  // A hog that is held back gets less than its share of a queue, and is no victim for that.
+  const suffering = all.filter((user) => !roles.isHog(user) && (roles.isVictim(user) || isWorthABrake(user, scene)));
+  if (suffering.length === 0) return NOBODY;
+  const contest = contestOf(scene, ceilings, roles, suffering);
+  const { users, load, shareOf } = contest;
+  const fillers = fillersOf(contest);
+  const victims = suffering.filter((user) => isWronged(user, contest, fillers));
+  // The foreground yields only to a pod that is starved of its request or its floor.
+  const isStarved = victims.some(({ waiting }) => waiting > 0.5);
+  const isStalled = sum(users, ({ inQueue }) => totalIops(inQueue)) < LEAST_IOPS;
+  const heavy = heaviestOf(fillers.filling, contest);
   const hogs = users.filter(
     (user) =>
+      heavy.includes(user) &&
       !victims.includes(user) &&
-      fillsQueue(user) &&
-      (!roles.isVictim(user) || hasTurned(user)) &&
-      (totalIops(owned) >= LEAST_IOPS || hasLargeRequests(user)) &&
+      (!roles.isVictim(user) || hasTurned(user, contest, victims)) &&
+      (!isStalled || hasLargeRequests(user)) &&
       (!user.party.foreground || isStarved) &&
-      isHeavy(user) &&
       load(user) >= FAR_BELOW * shareOf(user),
   );
   return { victims, hogs: hogs.sort((a, b) => load(b) - load(a)) };
@@ -151,24 +199,3 @@ export function judgeQueue(scene: Scene, ceilings: Ceilings, roles: Roles): Verd
 export const keepsStalling = ({ victims, hogs }: Verdict): boolean =>
   victims.some(({ lost }) => lost >= 1.5 * VICTIM_LOSS) &&
   hogs.every((hog) => isLarge(hog) || hog.unwrittenBytes !== undefined);
-
-/** How long the disk will need for a party's dirty pages. */
-export const flushSeconds = ({ dirtyBytes }: User, { both }: Ceilings): number => dirtyBytes / both.throughputBytes;
-
-/** It has more dirty pages than a bound leaves it. */
-export const hasBacklog = (user: User, ceilings: Ceilings): boolean => flushSeconds(user, ceilings) >= BOUNDED_SECONDS;
-
-/** A flush is over before a queue can be judged. So dirty pages make a hog, if their flush would make a victim. */
-export function judgeDirtyPages(scene: Scene, ceilings: Ceilings, roles: Roles): Verdict {
-  const isLoaded = (user: User): boolean =>
-    user.dirtyBytes >= 16 * MIB && flushSeconds(user, ceilings) >= (VICTIM_LOSS * MEMORY_SECONDS) / 2;
-  const hogs = scene.users.filter((user) => isLoaded(user) && !user.party.foreground);
-  if (hogs.length === 0) return NOBODY;
-  // Where writes have a ceiling of their own, reads pass a flush.
-  const pace = ({ mean, requests }: User): number =>
-    Math.min(2 * requests, ceilings.write.throughputBytes < Infinity ? mean.write.iops : totalIops(mean));
-  // A database's checkpoint would otherwise make it trade places with the hogs that are held for it.
-  const mayClaim = (user: User): boolean => !isLoaded(user) && !roles.isHog(user) && !user.party.background;
-  const victims = scene.users.filter((user) => mayClaim(user) && pace(user) >= STEADY_IOPS && !isAtLimit(user));
-  return victims.length > 0 ? { victims, hogs } : NOBODY;
-}

@@ -3,9 +3,10 @@
  *
  * The measure is lost time: the part of a second that a party waits longer than it would alone (users.ts).
  *
- *  1. No victim, no brake. A victim loses 5% to others and gets less than its share. A hog fills the queue, or has the
- *     dirty pages to (contention.ts). Nobody becomes one while the disk is behind with its usual work, since a backlog
- *     is then the disk's doing (slowdown.ts). The hold ends when no victim would lose anything without it (hold.ts).
+ *  1. No victim, no brake. A victim loses 5% to others and gets less than its share. A hog fills the queue
+ *     (contention.ts), or has the dirty pages to, and is then held only in its writes (flushes.ts). Nobody becomes one by
+ *     doing what it did while the disk kept up (habits.ts), or while the disk is behind with its usual work, since a
+ *     backlog is then the disk's doing (slowdown.ts). The hold ends when no victim would lose anything without it.
  *  2. A standing queue measures the disk, since the disk then delivers all that it can (spell.ts, estimate.ts).
  *  3. One budget, 95% of that, is divided among those who press on it. Light parties keep all that they use, and each
  *     hog's share becomes its io.max (shares.ts, brakes.ts, stagger.ts). A short drain takes the queue away.
@@ -18,16 +19,17 @@
  */
 import type { CostModel } from '../lib/disk/cost-model.js';
 import type { IoUsage } from '../lib/disk/usage.js';
-import { planBrakes, shareOut, undrained, type Brake, type Budget } from './brakes.js';
+import { commitsBesideWriteback, planBrakes, shareOut, undrained, type Brake, type Budget } from './brakes.js';
 import { loadOf, stretchCeilings } from './ceilings.js';
-import { judgeDirtyPages, judgeQueue, keepsStalling, NOBODY, type Verdict } from './contention.js';
+import { judgeQueue, keepsStalling, NOBODY, type Verdict } from './contention.js';
 import { advanceEstimate, isDistrusted, type Estimate } from './estimate.js';
+import { favour } from './favour.js';
+import { judgeDirtyPages } from './flushes.js';
 import { admitHeirs, advanceHeirs, brakeOf, NO_HEIRS, type Heirs } from './heirs.js';
 import {
   admit,
   advanceDrain,
   drain,
-  LARGE_SHARE,
   makeUpUse,
   prune,
   restart,
@@ -37,7 +39,7 @@ import {
   weigh,
   type Hold,
 } from './hold.js';
-import { fitModel, modelLoad, needsPacing } from './pacing.js';
+import { fitModel, modelLoad } from './pacing.js';
 import { advanceProbe, isProbeDue, startProbe, tryCeilings } from './probe.js';
 import { BUSY_FRACTION } from './queue.js';
 import { subtractUsage, scaleUsage, smoothUsage, sum, totalIops } from './rates.js';
@@ -54,6 +56,8 @@ export interface Pacing {
   victimIops: ReadonlyMap<string, number>;
   /** The keys of those that have taken a large part of the disk. Without a queue, nothing else shows a new hog. */
   heavy: ReadonlySet<string>;
+  /** The IDs of the parties that go first. */
+  favoured: readonly string[];
   sinceMs: number;
   /** The model was in force when the window began. */
   wasInForce: boolean;
@@ -179,7 +183,7 @@ function pace(control: Control, hold: Hold, scene: Scene, budget: Budget, planne
   const isWanted =
     hold.delayedSeconds >= PACE_AFTER_SECONDS ||
     hold.unpaidSeconds >= UNPAID_SECONDS / 2 ||
-    users.some((user) => hold.hogs.has(user.key) && (needsPacing(user) || scene.isRefused(user)));
+    users.some((user) => hold.hogs.has(user.key) && (commitsBesideWriteback(user) || scene.isRefused(user)));
   // A model holds everybody back, so it is never made from a guess or a slow spell.
   const isUnsure = isDistrusted(estimate) || isDeepSpell(estimate, nowMs);
   if (!scene.canPace || nowMs < control.noPacingUntilMs || isUnsure || !(pacing || isWanted))
@@ -189,11 +193,7 @@ function pace(control: Control, hold: Hold, scene: Scene, budget: Budget, planne
   const atWork = victims.filter(({ usage }) => totalIops(usage) > 0);
   const isSlowed = sum(atWork, iopsOf) < 0.6 * sum(atWork, ({ key }) => pacing?.victimIops.get(key) ?? 0) - STEADY_IOPS;
   const isFull = !pacing || modelLoad(estimate.mean, pacing.model) >= 0.75;
-  // All who would go first count, or many small parties could crowd the hogs out.
-  const favoured = users.filter(
-    ({ key, mean }) => hold.victims.has(key) || (!hold.hogs.has(key) && loadOf(mean, estimate.ceilings) <= LARGE_SHARE),
-  );
-  const favouredLoad = sum(favoured, ({ mean }) => loadOf(mean, estimate.ceilings));
+  const { favoured, favouredLoad, heavy } = favour(hold, users, estimate.ceilings, pacing?.heavy);
   const holdsVictims = isFull && (isSlowed || favouredLoad > 0.6);
   if (
     !pacing &&
@@ -209,16 +209,14 @@ function pace(control: Control, hold: Hold, scene: Scene, budget: Budget, planne
   const mix = isTelling ? smoothUsage(earlier, planned, scene.seconds, MIX_SECONDS) : earlier;
   const heat = hold.phase.kind === 'drain' && !users.some(scene.isRefused) ? hold.heat : budget.heat;
   const model = fitModel(scaleUsage(mix, heat / loadOf(mix, budget.ceilings)), budget.ceilings, pacing?.model);
-  const heavy = users.filter(
-    ({ key, mean }) => pacing?.heavy.has(key) || loadOf(mean, estimate.ceilings) > LARGE_SHARE,
-  );
   return {
     ...control,
     pacing: {
       victimIops: pacing?.victimIops ?? new Map(victims.map((user) => [user.key, iopsOf(user)])),
       sinceMs: nowMs,
       ...pacing,
-      heavy: new Set(heavy.map(({ key }) => key)),
+      heavy,
+      favoured,
       model,
       mix,
       wasInForce: scene.isPacingInForce && model === pacing?.model,
@@ -241,7 +239,7 @@ export function advanceControl(before: Control, scene: Scene): Control {
   const budget = budgetOf(hold, control.estimate, scene);
   const { shares, planned } = shareOut(hold, scene, budget);
   const brakes = new Map([
-    ...planBrakes(shares, (key) => brakeOf(before, key), budget, scene.splitBytes),
+    ...planBrakes(hold, shares, (key) => brakeOf(before, key), budget, scene.splitBytes),
     ...undrained(hold, before.brakes, scene.nowMs),
   ]);
   const heirs = advanceHeirs(control.heirs, hold, brakes, scene);

@@ -48,8 +48,8 @@ function sight({ hold, verdict }: Control, scene: Scene, isTrial: boolean): Sigh
     (user) => hold?.hogs.has(user.key) && (scene.isHeld(user) || verdict.hogs.includes(user)),
   );
   if (held.length === 0 || !scene.enforced) return undefined;
-  const victims = scene.users.filter(({ key }) => hold?.victims.has(key));
   const weight = ({ mean }: User): number => mean.read.throughputBytes + mean.write.throughputBytes;
+  const victims = scene.users.filter((user) => hold?.victims.has(user.key) && !held.includes(user));
   return { victims, hogs: held.sort((a, b) => weight(b) - weight(a)), response: 'held' };
 }
 

@@ -100,8 +100,13 @@ function unheldUsage({ users, isHeld, usage }: Scene, ceilings: Ceilings): IoUsa
 }
 
 /** Whatever the guesses suggest, large requests say nothing about operations, and small ones nothing about bytes. */
-function pressedMeasure(usage: IoUsage, { ceilings, known }: Estimate): Measure {
-  const bytes = requestBytes(addIo(usage.read, usage.write));
+function pressedMeasure(usage: IoUsage, { ceilings, known, measured }: Estimate): Measure {
+  const now = addIo(usage.read, usage.write);
+  const bytes = requestBytes(now);
+  // A disk that does fewer bytes than it did, but more requests, has not slowed down. Its mix has changed.
+  const was = measured && addIo(measured.usage.read, measured.usage.write);
+  const hasTraded = was && now.iops > AGREEMENT * was.iops && AGREEMENT * now.throughputBytes < was.throughputBytes;
+  if (hasTraded && bytes < 2 * SMALL_REQUEST_BYTES) return 'iops';
   if (bytes > SMALL_REQUEST_BYTES) return 'throughputBytes';
   return bytes <= SMALL_REQUEST_BYTES / (known.includes('iops') ? 4 : 2) ? 'iops' : nearestMeasure(usage, ceilings);
 }

@@ -17,13 +17,15 @@ import { advanceControl, newControl, released, type Control } from './control.js
 import { advanceEpisode, episodeFor, NO_EPISODE, type Episode } from './episode.js';
 import { joinEstimates, newEstimate, type Estimate } from './estimate.js';
 import { advanceJoins, groupsOf, NO_JOINS, type Joins } from './groups.js';
-import { withHeirs, type PartyOn } from './heirs.js';
+import { advanceHabits, NO_HABITS, noteQueue, type Census, type Habits } from './habits.js';
+import { brakeOf, withHeirs, type PartyOn } from './heirs.js';
+import { isLightIn } from './hold.js';
 import { advanceLearned, firstCeilings, type Learned } from './learned.js';
 import { advanceLedger, pruneLedger, type Ledger } from './ledger.js';
 import { advanceLoans, loansFor, type Loans } from './lending.js';
 import { advanceMeter, sceneOf, type Meter } from './meter.js';
 import { VICTIM_LOSS, type DiskFacts, type Tick } from './model.js';
-import { heirOrders, pacingOrder, type BrakeOrder, type PacingOrder } from './orders.js';
+import { heirOrders, type BrakeOrder, type PacingOrder } from './orders.js';
 import { SICK_MS } from './queue.js';
 import { totalIops } from './rates.js';
 import type { Scene } from './scene.js';
@@ -38,6 +40,7 @@ export interface DiskState {
   /** What was known of it alone, while it is governed with others. */
   estimate?: Estimate;
   meter: Meter | undefined;
+  habits: Habits;
   loans: Loans;
   ledger: Ledger;
   brakes: Stagger;
@@ -69,6 +72,7 @@ export class Governor {
   private dirtyBytes = 0;
   /** See `Scene.patience`. */
   patience = 1;
+  private lastJoined: Group | undefined;
   private joins: Joins = NO_JOINS;
 
   /** Says which disks there are. `learned` is asked for those that are new. */
@@ -93,6 +97,7 @@ export class Governor {
           facts,
           learned: learned(device),
           meter: undefined,
+          habits: NO_HABITS,
           loans: new Map(),
           ledger: new Map(),
           brakes: NO_STAGGER,
@@ -191,6 +196,20 @@ export class Governor {
         });
   }
 
+  /** `count` is not called for an idle disk. */
+  noteCensus(device: string, count: () => Census): void {
+    const [disk, control] = [this.disks.get(device), this.groups.get(device)?.control];
+    if (
+      !disk ||
+      !control ||
+      (disk.habits.usage.size + disk.habits.fullSeconds === 0 && totalIops(control.estimate.sustained) < 1)
+    )
+      return;
+    const isFree = (key: string): boolean =>
+      isLightIn(control.hold, key) || (!control.pacing && !brakeOf(control, key));
+    disk.habits = advanceHabits(disk.habits, count, (id) => isFree(keyOf(device, id)));
+  }
+
   /** One step for the disks that were due. One that was read for the first time has no tick yet. */
   take(ticks: readonly Tick[], due: readonly string[], nowMs: number): void {
     const byDevice = new Map(ticks.map((tick) => [tick.device, tick]));
@@ -240,8 +259,10 @@ export class Governor {
   }
 
   pacingOf(device: string): PacingOrder | undefined {
-    const { control, scene } = this.groups.get(device) ?? {};
-    return control && scene && this.disks.get(device)?.facts.canPace ? pacingOrder(control, scene) : undefined;
+    const pacing = this.groups.get(device)?.control.pacing;
+    return pacing && this.disks.get(device)?.facts.canPace
+      ? { model: pacing.model, favoured: pacing.favoured }
+      : undefined;
   }
 
   private welcome(device: string, partyIds: readonly string[], partyOn: PartyOn, nowMs: number): void {
@@ -260,7 +281,8 @@ export class Governor {
     const disks = ticks.flatMap((tick) => {
       const disk = this.disks.get(tick.device);
       if (!disk) return [];
-      const meter = advanceMeter(disk.meter, disk.learned.unloadedLatency, tick, before, all);
+      const { learned, habits } = disk;
+      const meter = advanceMeter(disk.meter, learned.unloadedLatency, { ...tick, habits: habits.usage }, before, all);
       return [{ disk, meter }];
     });
     const meters = disks.map(({ meter }) => meter);
@@ -283,6 +305,7 @@ export class Governor {
       const learned = meters.length === 1 ? advanceLearned(disk.learned, control, tick, queue) : disk.learned;
       disk.learned = { ...learned, unloadedLatency };
       disk.meter = meter;
+      disk.habits = noteQueue(disk.habits, scene);
       if (meters.length === 1) disk.estimate = control.estimate;
       disk.brakes = stagger(disk.brakes, tick.device, control, scene, before.hold?.phase.kind === 'drain');
       disk.loans = advanceLoans(disk.loans, tick);
@@ -301,9 +324,14 @@ export class Governor {
     );
   }
 
-  private estimateOf(device: string): Estimate | undefined {
-    const disk = this.disks.get(device);
-    return disk && (disk.estimate ?? newEstimate(firstCeilings(disk.learned, disk.facts.guess)));
+  /** What disks do apart is no guide to their sum, so a second trial begins with what the first has measured. */
+  private estimateFor(devices: readonly string[]): Estimate {
+    const { lastJoined } = this;
+    if (lastJoined?.devices.join() === devices.join()) return lastJoined.control.estimate;
+    const disks = devices.flatMap((device) => this.disks.get(device) ?? []);
+    return joinEstimates(
+      disks.map((disk) => disk.estimate ?? newEstimate(firstCeilings(disk.learned, disk.facts.guess))),
+    );
   }
 
   private regroup(): void {
@@ -316,7 +344,7 @@ export class Governor {
         ? known
         : {
             devices,
-            control: newControl(joinEstimates(devices.flatMap((device) => this.estimateOf(device) ?? []))),
+            control: newControl(this.estimateFor(devices)),
             episode: known ? episodeFor(devices, known.episode) : NO_EPISODE,
             watch: known?.watch ?? CALM,
             dueMs: known?.dueMs ?? -Infinity,
@@ -324,6 +352,7 @@ export class Governor {
           };
       for (const device of devices) next.set(device, group);
     }
+    this.lastJoined = [...this.groups.values()].find(({ devices }) => devices.length > 1) ?? this.lastJoined;
     this.groups = next;
   }
 }

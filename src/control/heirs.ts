@@ -64,7 +64,7 @@ export function admitHeirs(hold: Hold, { pods }: Heirs, { users, isHeld, nowMs }
   const held = users.filter((user) => pods.has(user.key) && isHeld(user));
   const added = held.map(({ key, usage }): [string, Hog] => [
     key,
-    { lastHeldMs: nowMs, free: usage, proofSeconds: PROOF_SECONDS },
+    { lastHeldMs: nowMs, free: usage, proofSeconds: PROOF_SECONDS, readsFreely: false },
   ]);
   return added.length > 0 ? { ...hold, hogs: new Map([...added, ...hold.hogs]) } : hold;
 }

@@ -1,7 +1,8 @@
 import type { IoUsage } from '../lib/disk/usage.js';
 import { loadOf, type Ceiling, type Ceilings } from './ceilings.js';
-import { canFillQueue, flushSeconds, missesGoal, type Roles, type Verdict } from './contention.js';
+import { ALWAYS, canFillQueue, missesGoal, type Roles, type Verdict } from './contention.js';
 import type { Estimate } from './estimate.js';
+import { flushSeconds, isOnlyFlushing } from './flushes.js';
 import { CATCHING_UP_SECONDS, VICTIM_LOSS } from './model.js';
 import { smooth, totalIops } from './rates.js';
 import type { Scene } from './scene.js';
@@ -15,6 +16,8 @@ export interface Hog {
   free: IoUsage;
   /** One that has only met a brake that it inherited is freed after this much more time behind it. */
   proofSeconds: number;
+  /** It is a hog for its writeback alone, as a database is at a checkpoint. Its reads count as a light party's. */
+  readsFreely: boolean;
 }
 
 /** What a victim got with no brakes. */
@@ -97,9 +100,16 @@ export function advanceDrain(hold: Hold, { untilMs }: { untilMs: number }, scene
 export const steadyMs = ({ phase }: Hold, nowMs: number): number =>
   phase.kind === 'steady' ? nowMs - (phase.drainedMs ?? -Infinity) : 0;
 
+/** The hold takes this user for a light party, at least in its reads. */
+export const isLightIn = (hold: Hold | undefined, key: string): boolean =>
+  hold !== undefined && (hold.victims.has(key) || hold.hogs.get(key)?.readsFreely === true);
+
 export const rolesIn = (hold: Hold | undefined, nowMs: number): Roles => ({
-  isVictim: ({ key }) => hold?.victims.has(key) === true,
-  isHog: ({ key }) => nowMs - (hold?.hogs.get(key)?.lastHeldMs ?? -Infinity) < OFFENDER_MS / 6,
+  isVictim: ({ key }) => isLightIn(hold, key),
+  isHog({ key }) {
+    const hog = hold?.hogs.get(key);
+    return hog !== undefined && !hog.readsFreely && nowMs - hog.lastHeldMs < OFFENDER_MS / 6;
+  },
   areVictimsCatchingUp:
     hold !== undefined && hold.phase.kind !== 'probe' && steadyMs(hold, nowMs) < (1000 * CATCHING_UP_SECONDS) / 2,
 });
@@ -113,14 +123,16 @@ export function lossWithoutBrakes(user: User, { waitMs, delivered }: Victim, cei
 /** Takes a verdict into the hold, which begins with the first hog that may be held back. */
 export function admit(before: Hold | undefined, verdict: Verdict, scene: Scene, ceilings: Ceilings): Hold | undefined {
   const { nowMs, usage, stands } = scene;
-  const added = verdict.hogs.filter(({ key, party }) => party.governable && !before?.hogs.has(key));
+  const isHeldEnough = (user: User, hog: Hog | undefined): boolean =>
+    hog !== undefined && (!hog.readsFreely || isOnlyFlushing(user, verdict, ceilings));
+  const added = verdict.hogs.filter((user) => user.party.governable && !isHeldEnough(user, before?.hogs.get(user.key)));
   if (verdict.hogs.length === 0 || verdict.victims.length === 0 || (!before && added.length === 0)) return before;
 
   const [hogs, victims] = [new Map(before?.hogs), new Map(before?.victims)];
   const flushMs = 1000 * Math.max(...verdict.hogs.map((hog) => flushSeconds(hog, ceilings)));
   for (const user of verdict.victims) {
     if (victims.has(user.key) || rolesIn(before, nowMs).isHog(user)) continue;
-    hogs.delete(user.key);
+    if (!hogs.get(user.key)?.readsFreely) hogs.delete(user.key);
     // The wait of one that has a queue of its own is known, and a flush may pass it by.
     const isFlushAhead = flushMs > user.waitMs && !(stands && user.depth >= HOG_DEPTH);
     victims.set(user.key, {
@@ -130,9 +142,10 @@ export function admit(before: Hold | undefined, verdict: Verdict, scene: Scene, 
       delivered: isFlushAhead ? undefined : usage,
     });
   }
-  for (const { key, inQueue } of added) {
-    victims.delete(key);
-    hogs.set(key, { lastHeldMs: nowMs, free: inQueue, proofSeconds: Infinity });
+  for (const user of added) {
+    const readsFreely = isOnlyFlushing(user, verdict, ceilings);
+    victims.delete(user.key);
+    hogs.set(user.key, { lastHeldMs: nowMs, free: user.inQueue, proofSeconds: Infinity, readsFreely });
   }
   const probes = { count: 0, lastMs: nowMs, creditSeconds: FIRST_CREDIT_SECONDS };
   const usual = { excessMs: 0, busyFraction: 0, load: 0 };
@@ -168,6 +181,8 @@ export function prune(hold: Hold, scene: Scene, ceilings: Ceilings, isPacingFull
       user.party.latencyGoalMs !== undefined || lossWithoutBrakes(user, was, ceilings) >= VICTIM_LOSS / 2;
     if (victim && isActive(user, nowMs) && hasNeed(victim)) victims.set(user.key, victim);
   }
+  // Nobody is held back for its own sake.
+  if (victims.size === 1) for (const key of victims.keys()) hogs.delete(key);
   // Pods come and go, so the hold outlasts its hogs, and meets the next with what it has learned.
   const lastNeededMs = Math.max(
     isPacingFull ? nowMs : hold.lastNeededMs,
@@ -177,7 +192,7 @@ export function prune(hold: Hold, scene: Scene, ceilings: Ceilings, isPacingFull
 }
 
 export const hasWriteback = ({ hogs }: Hold, { users }: Scene): boolean =>
-  users.some(({ key, unwrittenBytes }) => hogs.has(key) && unwrittenBytes !== undefined);
+  users.some(({ key, unwrittenBytes }) => hogs.get(key)?.readsFreely === false && unwrittenBytes !== undefined);
 
 /**
  * For a window in which hogs press. Drains, the steps of io.max and a short queue all cost work that no budget shows,
@@ -199,7 +214,9 @@ export function weigh(hold: Hold, scene: Scene, { ceilings, mean }: Estimate, is
   const victims = users.filter(({ key }) => hold.victims.has(key));
   const hogs = users.filter(({ key }) => hold.hogs.has(key));
   const hasGained = (user: User): boolean => {
-    const { waitMs = 0, iops = 0, wasDeep = false } = hold.victims.get(user.key) ?? {};
+    const { waitMs = 0, iops = 0, wasDeep = false, delivered } = hold.victims.get(user.key) ?? {};
+    // To wait less than a flush would take is no gain between flushes.
+    if (!delivered && user.losing >= ALWAYS && hogs.every(({ dirtyBytes }) => dirtyBytes === 0)) return false;
     // A higher rate at the same wait is chance.
     const doesMore = wasDeep && totalIops(user.mean) > 1.1 * iops + 1;
     return user.meanWaitMs < (doesMore ? 0.9 : 0.75) * waitMs;

@@ -80,6 +80,8 @@ export interface Tick {
   parties: Pick<ReadonlyMap<string, Party>, 'get'>;
   /** What the parties did. One that is left out did nothing. Undefined when only the disk's counters were read. */
   activity: ReadonlyMap<string, PartyWindow> | undefined;
+  /** What each party does while the disk keeps up. The governor adds it. */
+  habits?: ReadonlyMap<string, IoUsage>;
   /** The parties whose brakes the kernel did not take, and what became of the io.cost model that was last asked for. */
   refusedBrakes?: ReadonlySet<string> | undefined;
   costState?: 'in-force' | 'pending' | 'failed' | undefined;

@@ -1,11 +1,10 @@
 import type { CostModel } from '../lib/disk/cost-model.js';
 import type { IoUsage } from '../lib/disk/usage.js';
-import { IOPS_STEP, SLACK } from './brakes.js';
-import { hasBacklog } from './contention.js';
+import { commitsBesideWriteback, IOPS_STEP, SLACK } from './brakes.js';
+import { hasBacklog } from './flushes.js';
 import type { Control } from './control.js';
 import { inheritedBrake } from './heirs.js';
 import { LITTLE_MEMORY_BYTES } from './model.js';
-import { needsPacing } from './pacing.js';
 import { scaleUsage, usageFrom } from './rates.js';
 import type { Scene } from './scene.js';
 import { STEADY_IOPS, type User } from './users.js';
@@ -54,8 +53,8 @@ export function brakeOrders(
     if (!brake) continue;
     const eased = scene.isPacingInForce && hold?.phase.kind !== 'drain' ? paced(brake) : brake;
     const isSpared = hasSteadyVictim
-      ? needsPacing(user) && scene.isPacingInForce
-      : needsPacing(user) || isBoundEnough(user);
+      ? commitsBesideWriteback(user) && scene.isPacingInForce
+      : commitsBesideWriteback(user) || isBoundEnough(user);
     const limit = isSpared ? { ...eased, write: scaleUsage(brake, SLACK).write } : eased;
     orders.set(user.party.id, { limit, guardsMemory: hasLittleMemory(user) });
   }
@@ -68,12 +67,4 @@ export function heirOrders(device: string, { heirs }: Control): [string, BrakeOr
     const brake = pod.device === device ? inheritedBrake(heirs, key) : undefined;
     return brake ? [[pod.id, { limit: brake.limit, guardsMemory: false }]] : [];
   });
-}
-
-/** A light party that comes later meets no queue and so is no victim, but it would wait its turn among the hogs. */
-export function pacingOrder({ hold, pacing }: Control, { users }: Scene): PacingOrder | undefined {
-  if (!hold || !pacing) return undefined;
-  const isLight = ({ key, party }: User): boolean => !hold.hogs.has(key) && !pacing.heavy.has(key) && !party.background;
-  const favoured = users.filter((user) => hold.victims.has(user.key) || isLight(user));
-  return { model: pacing.model, favoured: favoured.map(({ party }) => party.id) };
 }

@@ -1,9 +1,7 @@
 import type { CostModel, CostQos } from '../lib/disk/cost-model.js';
 import type { IoRate } from '../lib/disk/io.js';
 import type { IoUsage } from '../lib/disk/usage.js';
-import { isBulkWriter } from './brakes.js';
 import { ceilingFor, type Ceilings } from './ceilings.js';
-import type { User } from './users.js';
 
 /* io.cost spaces single requests out, which io.max cannot. Each new model freezes the queue, so a model is seldom changed. */
 
@@ -20,9 +18,6 @@ const MARGIN = 0.97;
  */
 const TARGET_REQUESTS = 10;
 const [MIN_TARGET_MICROS, MAX_TARGET_MICROS] = [1000, 50_000];
-
-/** Behind io.max its commits would queue behind its writeback. io.cost makes the flusher itself wait, and lets them pass. */
-export const needsPacing = (user: User): boolean => user.unwrittenBytes !== undefined && !isBulkWriter(user);
 
 /** The device time that the kernel charges for `rate`: a base for each request, and a price for each byte. */
 function chargedSeconds(rate: IoRate, iops: number, bytesPerSecond: number): number {

@@ -27,7 +27,7 @@ const FLOOR_FRACTION = 0.1;
 const RANK_FACTOR = 1e4;
 const AWAITED_FACTOR = 30;
 /** The most that is assured beyond requests, of what a journal and other unowned IO leave of a disk. */
-const ASSURED = 0.5;
+export const ASSURED = 0.5;
 /** A request must still be met when a brake is rounded, or left as it is for a small change. */
 const REQUEST_MARGIN = 1.04;
 
@@ -53,7 +53,7 @@ function rowsOf(claims: readonly Claim[], ceilings: Ceilings, unownedLoad: numbe
     MAX_RESERVED_FRACTION,
   );
   const extra = fitReservations(
-    claims.map(({ assured = 0 }, index) => Math.max(0, assured - (asked[index] ?? 0))),
+    claims.map(({ assured = 0, wanted }, index) => Math.max(0, Math.min(assured, wanted) - (asked[index] ?? 0))),
     Math.min(ASSURED * Math.max(0, 1 - unownedLoad), MAX_RESERVED_FRACTION - sum(asked, Number)),
   );
   const allWeights = sum(claims, ({ user }) => user.party.weight);

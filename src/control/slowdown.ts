@@ -1,6 +1,6 @@
 import { addIo, ioFraction, NO_IO } from '../lib/disk/io.js';
 import { ceilingsFrom, LANES, loadOf, maxIo } from './ceilings.js';
-import { ALWAYS, type Verdict } from './contention.js';
+import { ALWAYS, isLarge, type Verdict } from './contention.js';
 import type { Estimate } from './estimate.js';
 import { CATCHING_UP_SECONDS } from './model.js';
 import { MEASURES, sum } from './rates.js';
@@ -48,7 +48,7 @@ export function blamedHogs(estimate: Estimate, { victims, hogs }: Verdict, { now
   const hasSlowed = nowMs - estimate.slowMs < 1000 * CATCHING_UP_SECONDS;
   if (isDisplaced && !hasSlowed && sum(hogs, ({ inQueue }) => loadOf(inQueue, estimate.ceilings)) > 0.5) return hogs;
   // A party that keeps a long queue on a disk that stays slow is a hog after all.
-  return hasOutlastedSpell(estimate, nowMs) ? hogs.filter(({ depth }) => depth >= HOG_DEPTH) : [];
+  return hasOutlastedSpell(estimate, nowMs) ? hogs.filter((hog) => hog.depth >= HOG_DEPTH || isLarge(hog)) : [];
 }
 
 export const isBehind = ({ behindMs }: Estimate, nowMs: number): boolean =>

@@ -18,6 +18,10 @@ export interface User {
   mean: IoUsage;
   mix: IoUsage;
   inQueue: IoUsage;
+  /** What it did while the disk kept up, if it was there. */
+  habit: IoUsage | undefined;
+  /** `usage` over `MEMORY_SECONDS`, in which being held up and catching up cancel out. */
+  lasting: IoUsage;
   /** The most requests in `mean` of late. */
   peakIops: number;
   /** The requests that it keeps in flight while there is a queue. */
@@ -73,7 +77,7 @@ export const isActive = ({ pace, lastBusyMs }: User, nowMs: number): boolean =>
 export const isAtLimit = ({ party: { limit }, mean }: User): boolean =>
   limit !== undefined && capUsage(mean, limit) >= 0.9;
 
-function newUser(device: string, party: Party, { usage }: PartyWindow): User {
+function newUser(device: string, party: Party, { usage }: PartyWindow, habit: IoUsage | undefined): User {
   const rates = { usage, mean: usage, mix: usage, inQueue: NO_USAGE, countedMix: usage, written: NO_IO };
   const times = { lastIoMs: -Infinity, lastDirtyMs: -Infinity, lastBusyMs: -Infinity };
   const waits = {
@@ -96,6 +100,8 @@ function newUser(device: string, party: Party, { usage }: PartyWindow): User {
     key: keyOf(device, party.id),
     device,
     party,
+    habit,
+    lasting: habit ?? NO_USAGE,
     dirtyBytes: 0,
     unwrittenBytes: undefined,
     ...rates,
@@ -156,6 +162,7 @@ function observe(before: User, party: Party, window: PartyWindow, tick: Tick, qu
   return {
     ...before,
     party,
+    habit: tick.habits?.get(party.id),
     usage,
     requests,
     freeSeconds,
@@ -209,7 +216,15 @@ export function advanceUsers(
   for (const id of new Set([...known.keys(), ...activity.keys()])) {
     const [party, window = IDLE] = [parties.get(id), activity.get(id)];
     const user =
-      party && observe(known.get(id) ?? newUser(device, party, window), party, window, tick, queue, isFree(id));
+      party &&
+      observe(
+        known.get(id) ?? newUser(device, party, window, tick.habits?.get(id)),
+        party,
+        window,
+        tick,
+        queue,
+        isFree(id),
+      );
     if (user && nowMs - Math.max(user.lastIoMs, user.lastDirtyMs) < FORGET_MS) users.push(user);
   }
   spreadWriteback(users, tick);
@@ -226,6 +241,7 @@ export function advanceUsers(
   for (const user of users) {
     const { usage } = user;
     user.mean = smoothUsage(user.mean, usage, seconds, 1);
+    user.lasting = smoothUsage(user.lasting, usage, seconds, MEMORY_SECONDS);
     user.peakIops = Math.max(totalIops(user.mean), smooth(user.peakIops, 0, seconds, MEMORY_SECONDS));
     if (totalIops(usage) > 0) user.mix = smoothUsage(user.mix, usage, seconds, MIX_SECONDS);
     if (queue.queued.length > 0 || (isBehindOthers && user.waiting > 0)) {

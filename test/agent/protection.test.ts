@@ -54,6 +54,16 @@ t.test(
   },
 );
 
+t.test("the passes show a pod's habit, and a full disk shows none", async (t) => {
+  const node = governing(t, {}, (node) => (node.hogRuns = false));
+  node.run(10);
+  node.hogRuns = true;
+  node.run(20);
+  const { usage } = node.protector.governor.disks.get(VDB).habits;
+  t.same([...usage.keys()], [node.pod('db').metadata.uid]);
+  t.ok(Math.abs([...usage.values()][0].read.iops - 100) < 5);
+});
+
 t.test('a moving brake does not save the journal', async (t) => {
   const node = governing(t);
   const [stamp, limits] = [node.state.stamp('journal.json'), new Set()];

@@ -49,3 +49,10 @@ t.test('a hog that is held for many small pods is not crowded out by them', asyn
     between(t, `its rate to that of one of the ${name}`, lateRate(parties.hog) / lateRate(parties['pod-0']), 0.7);
   }
 });
+
+t.test('nor is one whose flush began the hold, and it is let go when they gain nothing', async (t) => {
+  const copy = heavy('copy', [reads(4, 128), writeback(64, 30)], { startSeconds: 15 });
+  const { parties, ticks } = govern(worldOf([copy, ...many(12, { type: 'commits', perSecond: 5000 })], { disk }));
+  between(t, 'its slowest second', Math.min(...parties.copy.timeline.counts.slice(25, 45)), 20);
+  t.ok(ticks.some(({ seconds, braked }) => seconds > 20 && braked.length === 0));
+});

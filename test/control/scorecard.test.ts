@@ -76,6 +76,20 @@ t.test('writes that a scan starves show the ceiling of the whole disk', async (t
   between(t, 'p99', govern(drawWorld(777_001, 52)).parties['light-0'].settledP99Ms, 0, 100);
 });
 
+t.test('fewer bytes in more requests do not lower the ceiling on bytes again and again', async (t) => {
+  t.same(verdictOf(4242, 800).harms, []);
+});
+
+t.test('a second trial of a shared ceiling begins with what the first has measured', async (t) => {
+  const ticks = [];
+  runWorld(
+    SCENES['shared-ceiling'],
+    ioqos({ onTick: (governor, { device }) => ticks.push({ ...governor.groupOf(device) }) }),
+  );
+  const [, second] = ticks.filter(({ devices }, index) => devices.length > ticks[index - 1]?.devices.length);
+  between(t, 'its ceiling', second.control.estimate.ceilings.both.iops, 700, 800);
+});
+
 t.test('bursts measure a disk that is already held for a flush', async (t) => {
   between(t, 'p99', govern(drawWorld(4242, 935)).parties['light-0'].settledP99Ms, 0, 50);
 });

@@ -26,6 +26,7 @@ export class GovernedNode extends ScratchNode {
     this.status = super.pass(afterMs);
     const { snapshot: inventory, config, plan } = this.status;
     this.protector.follow(config?.mode === 'off' ? undefined : { inventory, config, plan });
+    this.protector.takeCensus(this.reconciler.podSample);
     return this.status;
   }
 

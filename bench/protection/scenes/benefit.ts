@@ -131,4 +131,37 @@ const foreground: Scene = {
   ],
 };
 
-export const BENEFIT = [separateCeilings, bursts, firstFlush, nearLimit, foreground, sharedCeiling];
+const CHECKPOINTS = 'while :; do dd if=/dev/zero of=/data/big bs=1M count=24 conv=fsync 2>/dev/null; sleep 9; done';
+
+/** The database has as many requests in flight as a hog once it meets a queue, and a reader suffers beside it. */
+const pooledDatabase = (name: string, hasCheckpoints: boolean): Scene => ({
+  name,
+  disk: DISK,
+  members: [{ name: 'victim', sidecar: 'sidecar' }, { name: 'reader' }, ...EIGHT_HOGS.map((name) => ({ name }))],
+  alone: alone('pooledDatabase'),
+  async play(rig) {
+    const writers = hasCheckpoints ? ['sidecar'] : [];
+    const marks = await besideVictim(rig, JOBS.pooledDatabase, [
+      job.start('reader', `${JOBS.reader} --rate_iops=20`),
+      pause(10),
+      ...writers.map((writer) => load.start(writer, CHECKPOINTS)),
+      ...EIGHT_HOGS.map((hog) => load.start(hog, reads('randread', '16k', 16).script)),
+      ...measured(20, 20),
+      killAll(...EIGHT_HOGS, ...writers, 'reader'),
+    ]);
+    return readerAndWork(marks);
+  },
+  // A checkpoint delays the database's own reads.
+  checks: [{ figure: 'perSecond', against: 'alone', atLeast: 0.9 }, ...(hasCheckpoints ? [] : PROTECTED)],
+});
+
+export const BENEFIT = [
+  separateCeilings,
+  bursts,
+  firstFlush,
+  nearLimit,
+  foreground,
+  pooledDatabase('pooled-database', false),
+  pooledDatabase('pooled-checkpoints', true),
+  sharedCeiling,
+];

@@ -23,6 +23,7 @@ export const JOBS = {
   logger: `${SYNCED} --bs=100 --rate_iops=1`,
   busyDatabase: `${random('8k', 8)} ${FOREVER}`,
   calmDatabase: `${random('8k', 8)} --rate_iops=400 ${FOREVER}`,
+  pooledDatabase: `${random('8k', 16)} --rate_iops=200 ${FOREVER}`,
   query: `${random('8k', 8)} --number_ios=3000 --runtime=20`,
   batch: `${random('16k', 32)} --number_ios=1000 --runtime=20`,
   checkpoints: `--filename=/data/big --size=64m --rw=write --bs=1m --fsync=8 --thinktime=500ms --thinktime_blocks=8 ${FOREVER}`,

@@ -8,7 +8,7 @@ import type { HostFs } from '../../host/fs.js';
 import { readNodeDirtyBytes } from '../../host/meminfo.js';
 import { readSplitBytes } from '../../host/request-size.js';
 import type { IoUsage } from '../../lib/disk/usage.js';
-import { takeSample, type MonotonicClock } from '../../measure/sample.js';
+import { takeSample, type MonotonicClock, type Sample } from '../../measure/sample.js';
 import type { Brakes, GovernedLimit } from '../../plan/context.js';
 import { borrowers, isParty, lendableDevices, type Planning } from '../../plan/parties.js';
 import { nextLesson, NO_CAP, protectionMode, type Lesson, type Lessons } from '../../plan/protection.js';
@@ -19,6 +19,9 @@ import { WatchedDisk } from './watched-disk.js';
 
 /** Idle cgroups are read this much less often while the parties that are known explain every watched disk. */
 const EXPLAINED_PATIENCE = 4;
+
+/** A shorter census would take a burst for a habit. */
+const CENSUS_MS = 4000;
 
 export interface ProtectorOptions {
   host: HostFs;
@@ -47,6 +50,7 @@ export class Protector {
   private readonly store: LearnedStore;
   private readonly sampler: PartySampler;
   private readonly currentLessons = new Map<string, Lesson>();
+  private counted: Sample | undefined;
   private ticked: string[] = [];
 
   constructor(private readonly options: ProtectorOptions) {
@@ -83,6 +87,15 @@ export class Protector {
     governor.keepLedgers((id) => [planning, earlier].some((each) => each && isParty(each, id)));
     for (const number of this.currentLessons.keys()) if (!next.has(number)) this.currentLessons.delete(number);
     this.updateLessons(next.keys());
+  }
+
+  /** Takes in a pass's sample of every pod, which shows their habits at no further cost. */
+  takeCensus(sample: Sample | undefined): void {
+    const { counted } = this;
+    if (!sample || sample.atMs - (counted?.atMs ?? -Infinity) < CENSUS_MS) return;
+    this.counted = sample;
+    if (!counted) return;
+    for (const [device, disk] of this.disks) this.governor.noteCensus(device, () => disk.census(counted, sample));
   }
 
   /** When the next tick is due, on the monotonic clock. */

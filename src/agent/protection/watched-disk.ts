@@ -1,13 +1,14 @@
+import type { Census } from '../../control/habits.js';
 import type { DiskFacts, Party, PartyWindow, Tick } from '../../control/model.js';
 import { totalIops } from '../../control/rates.js';
 import { rawDisksBeneath, type BlockDevice } from '../../host/block-devices.js';
 import { MIB } from '../../lib/quantity.js';
 import { addUsage, lowerUsage, type IoUsage } from '../../lib/disk/usage.js';
-import type { CgroupSample, DiskSample } from '../../measure/sample.js';
-import { cgroupWindow, diskWindow, NO_USAGE } from '../../measure/window.js';
+import type { CgroupSample, DiskSample, Sample } from '../../measure/sample.js';
+import { cgroupWindow, diskWindow, NO_USAGE, type CgroupWindow } from '../../measure/window.js';
 import { diskFacts } from '../../plan/disk-facts.js';
 import type { PlannedDisk } from '../../plan/model.js';
-import { disksOfPod, partyOn, type Planning } from '../../plan/parties.js';
+import { disksOfPod, partyIdOf, partyOn, type Planning } from '../../plan/parties.js';
 import type { ActiveCgroup, PartySampler } from './party-sampler.js';
 
 /** A cgroup that has done IO on the disk is read in every tick for this long. */
@@ -120,6 +121,30 @@ export class WatchedDisk {
     return { device: device.number, nowMs: sample.atMs, facts, disk, parties: { get }, activity };
   }
 
+  /** What its pods did between two samples of them all. */
+  census(then: Sample, now: Sample): Census {
+    const { inventory, config } = this.planned.planning;
+    const usage = new Map<string, IoUsage>();
+    for (const pod of inventory.pods) {
+      const [before, after] = [then.cgroups.get(pod.cgroup), now.cgroups.get(pod.cgroup)];
+      const window = before?.stat === after?.stat ? undefined : cgroupWindow(before, after);
+      const id = partyIdOf(pod, config);
+      if (window) usage.set(id, addUsage(usage.get(id) ?? NO_USAGE, this.usageIn(window)));
+    }
+    return { seconds: (now.atMs - then.atMs) / 1000, usage };
+  }
+
+  /** Writes lose their cgroup in dm-crypt, so they are counted, and held back, above it. */
+  private encryptedIn(window: CgroupWindow | undefined): string[] {
+    return this.planned.encrypted.filter((number) => window?.usage[number]);
+  }
+
+  private usageIn(window: CgroupWindow | undefined): IoUsage {
+    const through = this.encryptedIn(window);
+    const numbers = through.length > 0 ? through : [this.planned.device.number];
+    return numbers.map((number) => window?.usage[number] ?? NO_USAGE).reduce(addUsage);
+  }
+
   private foreignLimitOf(id: string, nowMs: number, read: ForeignLimit): IoUsage | undefined {
     if (nowMs - this.foreign.atMs > FOREIGN_MS) this.foreign = { atMs: nowMs, limits: new Map() };
     const { limits } = this.foreign;
@@ -149,7 +174,7 @@ export class WatchedDisk {
   }
 
   private activityOf(active: NonNullable<WatchedDisk['active']>, sampler: PartySampler): Map<string, PartyWindow> {
-    const { planning, device, encrypted, stack } = this.planned;
+    const { planning, stack } = this.planned;
     const owners = sampler.ownersOf(planning);
     const activity = new Map<string, PartyWindow>();
     for (const [cgroup, last] of active) {
@@ -160,12 +185,10 @@ export class WatchedDisk {
         continue;
       }
       const window = cgroupWindow(last.sample, sample);
-      // Writes lose their cgroup in dm-crypt, so they are counted, and held back, above it.
-      const through = encrypted.filter((number) => window?.usage[number]);
+      const through = this.encryptedIn(window);
       if (through.length > 0)
         this.encryptedBy.set(partyId, [...new Set([...through, ...(this.encryptedBy.get(partyId) ?? [])])]);
-      const rows = (through.length > 0 ? through : [device.number]).map((number) => window?.usage[number] ?? NO_USAGE);
-      const usage = rows.reduce(addUsage);
+      const usage = this.usageIn(window);
       const dirtyBytes = this.dirtyBytesOf(cgroup, sample, sampler);
       const isAtWork = totalIops(usage) > 0 || dirtyBytes > 0;
       active.set(cgroup, { sample, untilMs: isAtWork ? sample.atMs + ACTIVE_MS : last.untilMs });

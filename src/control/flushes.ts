@@ -1,0 +1,55 @@
+import type { IoUsage } from '../lib/disk/usage.js';
+import { MIB } from '../lib/quantity.js';
+import { NO_USAGE } from '../measure/window.js';
+import { loadOf, type Ceilings } from './ceilings.js';
+import { NOBODY, type Roles, type Verdict } from './contention.js';
+import { keepsHabit } from './habits.js';
+import { VICTIM_LOSS } from './model.js';
+import { SMALL_REQUEST_BYTES } from './queue.js';
+import { requestBytes, totalIops } from './rates.js';
+import type { Scene } from './scene.js';
+import { ASSURED } from './shares.js';
+import { isAtLimit, MEMORY_SECONDS, STEADY_IOPS, type User } from './users.js';
+
+/* Dirty pages are a queue that has not reached the disk yet. */
+
+const BOUNDED_SECONDS = 0.5;
+const MOSTLY = 0.6;
+
+/** How long the disk will need for a party's dirty pages. */
+export const flushSeconds = ({ dirtyBytes }: User, { both }: Ceilings): number => dirtyBytes / both.throughputBytes;
+
+/** It has more dirty pages than a bound leaves it. */
+export const hasBacklog = (user: User, ceilings: Ceilings): boolean => flushSeconds(user, ceilings) >= BOUNDED_SECONDS;
+
+const readLoad = ({ read }: IoUsage, ceilings: Ceilings): number => loadOf({ ...NO_USAGE, read }, ceilings);
+
+/** It writes through the page cache, and also reads as a light party does. */
+function readsLightly({ unwrittenBytes, lasting }: User, ceilings: Ceilings): boolean {
+  const isLight = requestBytes(lasting.read) <= SMALL_REQUEST_BYTES && readLoad(lasting, ceilings) < ASSURED;
+  return unwrittenBytes !== undefined && lasting.read.iops >= 1 && isLight;
+}
+
+/** For one of a verdict's hogs: its writeback is all that makes it one. */
+export function isOnlyFlushing(user: User, { isForecast = false }: Verdict, ceilings: Ceilings): boolean {
+  const isMostlyReads = (usage: IoUsage): boolean => readLoad(usage, ceilings) > MOSTLY * loadOf(usage, ceilings);
+  // For a few seconds after a flush, its reads catch up.
+  const isExcused = isForecast || keepsHabit(user) || requestBytes(user.mean.write) > SMALL_REQUEST_BYTES;
+  const readsMakeQueue = !isExcused && [user.inQueue, user.usage].every(isMostlyReads);
+  return readsLightly(user, ceilings) && !readsMakeQueue;
+}
+
+/** A flush is over before a queue can be judged. So dirty pages make a hog, if their flush would make a victim. */
+export function judgeDirtyPages(scene: Scene, ceilings: Ceilings, roles: Roles): Verdict {
+  const isLoaded = (user: User): boolean =>
+    user.dirtyBytes >= 16 * MIB && flushSeconds(user, ceilings) >= (VICTIM_LOSS * MEMORY_SECONDS) / 2;
+  const hogs = scene.users.filter((user) => isLoaded(user) && !user.party.foreground);
+  if (hogs.length === 0) return NOBODY;
+  // Where writes have a ceiling of their own, reads pass a flush.
+  const pace = ({ mean, requests }: User): number =>
+    Math.min(2 * requests, ceilings.write.throughputBytes < Infinity ? mean.write.iops : totalIops(mean));
+  // A database's checkpoint would otherwise make it trade places with the hogs that are held for it.
+  const mayClaim = (user: User): boolean => !isLoaded(user) && !roles.isHog(user) && !user.party.background;
+  const victims = scene.users.filter((user) => mayClaim(user) && pace(user) >= STEADY_IOPS && !isAtLimit(user));
+  return victims.length > 0 ? { victims, hogs, isForecast: true } : NOBODY;
+}

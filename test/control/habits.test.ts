@@ -1,0 +1,122 @@
+// What a party did while the disk kept up, and what a checkpoint does to a database's standing.
+import t from 'tap';
+import { ioqos } from '../../bench/scorecard/agent.js';
+import { runWorld } from '../../bench/scorecard/run.js';
+import * as scenes from '../../bench/scorecard/scenes.js';
+import { databaseWorld } from '../support/database-worlds.js';
+import { between, govern, partOf } from '../support/simulation.js';
+
+const { worldOf, heavy, light, reads, writeback, bucket, withoutIoCost, SCENES } = scenes;
+const disk = { ...bucket(1000, 60), takesTurns: false };
+const clients = (depth, more = {}) => reads(depth, 8, { isAsync: false, ...more });
+const commits = (perSecond) => ({ type: 'commits', perSecond });
+const many = (count, stream, startSeconds = 12) =>
+  Array.from({ length: count }, (_, index) => heavy(`pod-${index}`, [stream], { startSeconds }));
+const database = (...streams) => heavy('db', streams, { startSeconds: 0 });
+const READER = light('reader', clients(1, { perSecond: 50 }));
+const total = (series, from = 25, to = 45) => series.slice(from, to).reduce((sum, each) => sum + each);
+const lateRate = ({ timeline }) => total(timeline.counts) / 20;
+const lateMeanMs = ({ timeline }) => total(timeline.waitedMs) / total(timeline.counts);
+
+t.test('a database with as many clients as a hog is not taken for one', async (t) => {
+  for (const world of [SCENES['pooled-database'], withoutIoCost(SCENES['pooled-database'])]) {
+    const { parties, everBraked } = govern(world);
+    t.notOk(everBraked.includes('db'));
+    between(t, 'its rate', lateRate(parties.db), 195);
+    between(t, 'its latency', lateMeanMs(parties.db), 0, 3);
+  }
+});
+
+t.test('it keeps more than an equal share beside many pods that each make one request at a time', async (t) => {
+  const { parties } = govern(worldOf([database(clients(8, { perSecond: 250 })), ...many(16, clients(1))], { disk }));
+  between(t, 'its latency', lateMeanMs(parties.db), 0, 3);
+});
+
+t.test('one that leaves its habit is a hog like any other', async (t) => {
+  const query = { type: 'jobs', count: 1e6, depth: 32, bytes: 8192, restSeconds: 1, delaySeconds: 15 };
+  const { parties, ticks } = govern(worldOf([READER, database(clients(4, { perSecond: 250 }), query)], { disk }));
+  between(t, 'seconds', ticks.find(({ braked }) => braked.includes('db')).seconds, 15, 19);
+  between(t, "the reader's latency", lateMeanMs(parties.reader), 0, 2);
+});
+
+t.test('a habit does not outweigh a higher weight', async (t) => {
+  const first = { ...many(1, reads(64))[0], terms: { weight: 900 } };
+  const run = govern(worldOf([READER, database(clients(16, { perSecond: 400 })), first], { disk }));
+  between(t, 'its part', partOf(run, ['pod-0'], 25, 45), 0.7);
+});
+
+t.test('bursts that make a long queue are no habit', async (t) => {
+  const bursts = database({ type: 'jobs', count: 400, depth: 128, bytes: 8192, restSeconds: 1.5 });
+  t.same(govern(worldOf([{ ...READER, startSeconds: 20 }, bursts], { disk })).everBraked, ['db']);
+});
+
+t.test('a checkpoint costs a database none of its reads', async (t) => {
+  const streams = [clients(4, { perSecond: 125 }), commits(30), writeback(40, 8)];
+  const neighbours = { committers: many(12, commits(5000), 5), hogs: [READER, ...many(8, reads(16))] };
+  for (const [name, others] of Object.entries(neighbours))
+    for (const world of [worldOf([database(...streams), ...others], { disk })].flatMap((each) => [
+      each,
+      withoutIoCost(each),
+    ])) {
+      const [run, uncontrolled] = [govern(world), runWorld(world)];
+      t.ok(run.everBraked.includes('db'), 'its writeback is held');
+      between(t, `its rate beside ${name}`, lateRate(run.parties.db), 120);
+      between(
+        t,
+        'its latency, to that with no ioqos',
+        lateMeanMs(run.parties.db) / lateMeanMs(uncontrolled.parties.db),
+        0,
+        1.25,
+      );
+    }
+});
+
+t.test('its commits do not wait for an equal share of the disk to write its checkpoint', async (t) => {
+  const streams = [commits(30), clients(4, { perSecond: 125 }), writeback(40, 8)];
+  const { parties } = govern(withoutIoCost(worldOf([database(...streams), READER, ...many(8, reads(16))], { disk })));
+  between(t, 'its longest commit', Math.max(...parties.db.timeline.worstMs.slice(20)), 0, 2500);
+});
+
+t.test('dirty pages do not free reads that fill the queue', async (t) => {
+  const busy = [0, 1].map((index) =>
+    heavy(`db-${index}`, [clients(16), commits(30), writeback(40, 8 + index)], { startSeconds: 12 }),
+  );
+  between(t, "the reader's latency", lateMeanMs(govern(worldOf([READER, ...busy], { disk })).parties.reader), 0, 4);
+});
+
+t.test('its hogs stay held when the victim of its checkpoint has gone', async (t) => {
+  const db = database(clients(4, { perSecond: 125 }), commits(30), writeback(40, 8));
+  const { ticks } = govern(worldOf([db, { ...READER, stopSeconds: 32 }, ...many(1, reads(64), 22)], { disk }));
+  const late = ticks.filter(({ seconds }) => seconds > 26);
+  t.equal(late.filter(({ braked }) => !braked.includes('pod-0')).length, 0, 'ticks with a free hog');
+  t.same(late.at(-1).braked, ['pod-0']);
+});
+
+for (const [name, [index, most]] of Object.entries({
+  'habits that the disk can no longer serve excuse nobody': [367, 0.035],
+  'a few large requests on a slow disk do not pass for a slow spell without end': [219, 0.2],
+}))
+  t.test(name, async (t) => {
+    const world = databaseWorld(index);
+    const meanMs = ({ parties: { db } }) => total(db.timeline.waitedMs, 35, 75) / total(db.timeline.counts, 35, 75);
+    between(t, 'its latency, to that with no ioqos', meanMs(govern(world)) / meanMs(runWorld(world)), 0, most);
+  });
+
+t.test('what io.cost lets a new hog do is no habit', async (t) => {
+  const ids = new Set();
+  const onTick = (governor, { device }) => governor.disks.get(device).habits.usage.forEach((_, id) => ids.add(id));
+  runWorld(databaseWorld(380), ioqos({ onTick }));
+  t.same([...ids], ['db']);
+});
+
+t.test('reads that catch up after a long checkpoint get no brake', async (t) => {
+  const db = database(clients(8, { perSecond: 187.5 }), commits(30), writeback(125, 12));
+  const committers = many(12, commits(5000)).map((pod, index) => ({ ...pod, startSeconds: 5 + index / 7 }));
+  const world = worldOf([db, ...committers], { seconds: 60 });
+  between(
+    t,
+    'its reads, to those with no ioqos',
+    govern(world).parties.db.count / runWorld(world).parties.db.count,
+    0.9,
+  );
+});
