@@ -27,7 +27,7 @@ boot() {
   # On a busy machine the kernel's check of its timer fails, and it panics; hence no_timer_check.
   spawn qemu qemu-system-x86_64 -accel tcg,thread=multi -cpu Nehalem -smp 2 -m 6G -display none -serial stdio \
     -qmp unix:qmp,server=on,wait=off \
-    "${kernel[@]}" -append "root=/dev/vda1 rw console=ttyS0 quiet no_timer_check systemd.show_status=1 mitigations=off apparmor=0 ${LAB_KERNEL_ARGS:-}" \
+    "${kernel[@]}" -append "root=/dev/vda1 rw console=ttyS0 quiet no_timer_check tsc=nowatchdog systemd.show_status=1 mitigations=off apparmor=0 ${LAB_KERNEL_ARGS:-}" \
     -drive id=a,file=root.qcow2,cache=unsafe,if=none -device virtio-blk,drive=a \
     -drive id=b,file=vdb.img,$raw,$slow -device virtio-blk,drive=$first,serial=slow-$first \
     -drive id=c,file=vdc.img,$raw,$slow -device virtio-blk,drive=$second,serial=slow-$second \
