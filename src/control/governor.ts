@@ -207,7 +207,7 @@ export class Governor {
       return;
     const isFree = (key: string): boolean =>
       isLightIn(control.hold, key) || (!control.pacing && !brakeOf(control, key));
-    disk.habits = advanceHabits(disk.habits, count, (id) => isFree(keyOf(device, id)));
+    disk.habits = advanceHabits(disk.habits, count(), (id) => isFree(keyOf(device, id)));
   }
 
   /** One step for the disks that were due. One that was read for the first time has no tick yet. */

@@ -1,7 +1,7 @@
-import { addUsage, type IoUsage } from '../lib/disk/usage.js';
+import type { IoUsage } from '../lib/disk/usage.js';
 import { NO_USAGE } from '../measure/window.js';
 import { loadOf, type Ceilings } from './ceilings.js';
-import { smoothUsage, totalIops } from './rates.js';
+import { combine, smoothUsage, totalIops } from './rates.js';
 import { hasLongQueue, type Scene } from './scene.js';
 import type { User } from './users.js';
 
@@ -13,6 +13,8 @@ import type { User } from './users.js';
 export interface Habits {
   /** By party ID. */
   usage: ReadonlyMap<string, IoUsage>;
+  /** The last census in which the disk kept up. */
+  seen: Census['usage'];
   /** How long a queue has stood since the last census. */
   fullSeconds: number;
 }
@@ -23,15 +25,16 @@ export interface Census {
   usage: ReadonlyMap<string, IoUsage>;
 }
 
-export const NO_HABITS: Habits = { usage: new Map(), fullSeconds: 0 };
+export const NO_HABITS: Habits = { usage: new Map(), seen: new Map(), fullSeconds: 0 };
 
 /** A slow disk is full for this long by chance. */
 const CHANCE_SECONDS = 1.2;
 /** A habit outlasts a lull. */
-const [RISE_SECONDS, FALL_SECONDS] = [3, 60];
+const [RISE_SECONDS, FALL_SECONDS] = [2, 30];
 const LEAST_IOPS = 1;
 /** A habit varies by this much, and whoever has been held up needs as much to catch up. */
 const LEEWAY = 1.25;
+const ALL_HABITS = 0.7;
 
 /** A long queue is never chance, so bursts that make one are no habit. */
 export function noteQueue(habits: Habits, scene: Scene): Habits {
@@ -39,18 +42,19 @@ export function noteQueue(habits: Habits, scene: Scene): Habits {
   return seconds > 0 ? { ...habits, fullSeconds: habits.fullSeconds + seconds } : habits;
 }
 
-/** `count` is called only if the disk has kept up. What a party does while it is not free is not its habit. */
-export function advanceHabits(before: Habits, count: () => Census, isFree: (id: string) => boolean): Habits {
-  if (before.fullSeconds >= CHANCE_SECONDS) return { ...before, fullSeconds: 0 };
-  const census = count();
+/** What a party does while it is not free is not its habit. Nor is what only one census shows, as a hog's slow start. */
+export function advanceHabits(before: Habits, census: Census, isFree: (id: string) => boolean): Habits {
+  const hasKeptUp = before.fullSeconds < CHANCE_SECONDS;
+  const seen = new Map([...census.usage].filter(([id]) => isFree(id)));
   const usage = new Map<string, IoUsage>();
-  for (const id of new Set([...before.usage.keys(), ...census.usage.keys()])) {
-    const [was = NO_USAGE, now = NO_USAGE] = [before.usage.get(id), census.usage.get(id)];
+  for (const id of new Set([...before.usage.keys(), ...seen.keys()])) {
+    const was = before.usage.get(id) ?? NO_USAGE;
+    const now = combine(seen.get(id) ?? NO_USAGE, before.seen.get(id) ?? NO_USAGE, Math.min);
     const memorySeconds = totalIops(now) > totalIops(was) ? RISE_SECONDS : FALL_SECONDS;
-    const habit = isFree(id) ? smoothUsage(was, now, census.seconds, memorySeconds) : was;
+    const habit = hasKeptUp || !isFree(id) ? smoothUsage(was, now, census.seconds, memorySeconds) : was;
     if (totalIops(habit) >= LEAST_IOPS) usage.set(id, habit);
   }
-  return { usage, fullSeconds: 0 };
+  return { usage, seen: hasKeptUp ? seen : before.seen, fullSeconds: 0 };
 }
 
 /** It makes no more requests than it used to. A checkpoint adds many bytes, but few requests. */
@@ -60,26 +64,35 @@ export const keepsHabit = ({ habit, lasting }: User): boolean =>
 export interface Standing {
   /** The load that its habit entitles it to. */
   due: number;
-  /** It makes no more requests than that allows. */
+  /** That covers its habit, and it makes no more requests. */
   isKept: boolean;
 }
 
 const NO_STANDING: Standing = { due: 0, isKept: false };
 
+/** The most that any of these loads gets, when they share `room` and the smallest are served first. */
+function levelOf(loads: readonly number[], room: number): number {
+  let left = room;
+  for (const [index, load] of loads.toSorted((a, b) => a - b).entries()) {
+    if (load * (loads.length - index) > left) return left / (loads.length - index);
+    left -= load;
+  }
+  return Infinity;
+}
+
 /**
  * Each user's standing on a disk that delivers the load `filled`. All the others count as one against it, so no habit
- * takes more than the weights give it beside the highest of theirs. Habits that the disk cannot serve any more say nothing.
+ * takes more than the weights give it beside the highest of theirs. Habits together leave room for those who come later.
  */
 export function standings(users: readonly User[], ceilings: Ceilings, filled = 1): (user: User) => Standing {
-  const all = users.reduce((total, { habit = NO_USAGE }) => addUsage(total, habit), NO_USAGE);
-  if (loadOf(all, ceilings) > filled) return () => NO_STANDING;
+  const loads = users.flatMap(({ habit }) => (habit ? LEEWAY * loadOf(habit, ceilings) : []));
+  const level = levelOf(loads, ALL_HABITS * filled);
   const rank = ({ party }: User): number => (party.foreground ? Infinity : party.weight);
   const [first, second] = users.toSorted((a, b) => rank(b) - rank(a));
   return ({ habit, party, lasting }) => {
-    const rival = first?.party === party ? second : first;
     if (!habit || party.background) return NO_STANDING;
-    const most = (filled * party.weight) / (party.weight + (rival ? rank(rival) : 0));
-    const due = Math.min(LEEWAY * loadOf(habit, ceilings), most);
-    return { due, isKept: (loadOf(habit, ceilings) * totalIops(lasting)) / totalIops(habit) < due };
+    const [load, rival] = [loadOf(habit, ceilings), first?.party === party ? second : first];
+    const due = Math.min(LEEWAY * load, level, (filled * party.weight) / (party.weight + (rival ? rank(rival) : 0)));
+    return { due, isKept: load * Math.max(1, totalIops(lasting) / totalIops(habit)) < due };
   };
 }

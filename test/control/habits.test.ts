@@ -10,12 +10,12 @@ const { worldOf, heavy, light, reads, writeback, bucket, withoutIoCost, SCENES }
 const disk = { ...bucket(1000, 60), takesTurns: false };
 const clients = (depth, more = {}) => reads(depth, 8, { isAsync: false, ...more });
 const commits = (perSecond) => ({ type: 'commits', perSecond });
-const many = (count, stream, startSeconds = 12) =>
+const many = (count, stream, startSeconds = 17) =>
   Array.from({ length: count }, (_, index) => heavy(`pod-${index}`, [stream], { startSeconds }));
 const database = (...streams) => heavy('db', streams, { startSeconds: 0 });
 const READER = light('reader', clients(1, { perSecond: 50 }));
-const total = (series, from = 25, to = 45) => series.slice(from, to).reduce((sum, each) => sum + each);
-const lateRate = ({ timeline }) => total(timeline.counts) / 20;
+const total = (series, from = 28, to = 45) => series.slice(from, to).reduce((sum, each) => sum + each);
+const lateRate = ({ timeline }) => total(timeline.counts) / 17;
 const lateMeanMs = ({ timeline }) => total(timeline.waitedMs) / total(timeline.counts);
 
 t.test('a database with as many clients as a hog is not taken for one', async (t) => {
@@ -33,16 +33,16 @@ t.test('it keeps more than an equal share beside many pods that each make one re
 });
 
 t.test('one that leaves its habit is a hog like any other', async (t) => {
-  const query = { type: 'jobs', count: 1e6, depth: 32, bytes: 8192, restSeconds: 1, delaySeconds: 15 };
+  const query = { type: 'jobs', count: 1e6, depth: 32, bytes: 8192, restSeconds: 1, delaySeconds: 20 };
   const { parties, ticks } = govern(worldOf([READER, database(clients(4, { perSecond: 250 }), query)], { disk }));
-  between(t, 'seconds', ticks.find(({ braked }) => braked.includes('db')).seconds, 15, 19);
+  between(t, 'seconds', ticks.find(({ braked }) => braked.includes('db')).seconds, 20, 24);
   between(t, "the reader's latency", lateMeanMs(parties.reader), 0, 2);
 });
 
 t.test('a habit does not outweigh a higher weight', async (t) => {
   const first = { ...many(1, reads(64))[0], terms: { weight: 900 } };
   const run = govern(worldOf([READER, database(clients(16, { perSecond: 400 })), first], { disk }));
-  between(t, 'its part', partOf(run, ['pod-0'], 25, 45), 0.7);
+  between(t, 'its part', partOf(run, ['pod-0'], 28, 45), 0.7);
 });
 
 t.test('bursts that make a long queue are no habit', async (t) => {
@@ -92,15 +92,11 @@ t.test('its hogs stay held when the victim of its checkpoint has gone', async (t
   t.same(late.at(-1).braked, ['pod-0']);
 });
 
-for (const [name, [index, most]] of Object.entries({
-  'habits that the disk can no longer serve excuse nobody': [367, 0.035],
-  'a few large requests on a slow disk do not pass for a slow spell without end': [219, 0.2],
-}))
-  t.test(name, async (t) => {
-    const world = databaseWorld(index);
-    const meanMs = ({ parties: { db } }) => total(db.timeline.waitedMs, 35, 75) / total(db.timeline.counts, 35, 75);
-    between(t, 'its latency, to that with no ioqos', meanMs(govern(world)) / meanMs(runWorld(world)), 0, most);
-  });
+t.test('a few large requests on a slow disk do not pass for a slow spell without end', async (t) => {
+  const world = databaseWorld(219);
+  const meanMs = ({ parties: { db } }) => total(db.timeline.waitedMs, 35, 75) / total(db.timeline.counts, 35, 75);
+  between(t, 'its latency, to that with no ioqos', meanMs(govern(world)) / meanMs(runWorld(world)), 0, 0.2);
+});
 
 t.test('what io.cost lets a new hog do is no habit', async (t) => {
   const ids = new Set();
@@ -118,5 +114,23 @@ t.test('reads that catch up after a long checkpoint get no brake', async (t) => 
     'its reads, to those with no ioqos',
     govern(world).parties.db.count / runWorld(world).parties.db.count,
     0.9,
+  );
+});
+
+t.test('pods that came one by one do not keep the disk from those that come later', async (t) => {
+  const early = [0, 1, 2].map((index) =>
+    heavy(`early-${index}`, [clients(16, { perSecond: 280 })], { startSeconds: index }),
+  );
+  const run = govern(worldOf([READER, ...early, ...many(5, reads(16), 22)], { disk }));
+  between(t, "the reader's latency", lateMeanMs(run.parties.reader), 0, 3);
+  between(t, 'the part of a later one', partOf(run, ['pod-0'], 30, 45), 0.07);
+});
+
+t.test("a hog's slow start is no habit", async (t) => {
+  const slow = heavy('slow', [{ ...reads(16), perSecond: 300 }], { startSeconds: 9.9 });
+  t.ok(
+    govern(worldOf([READER, slow, ...many(7, reads(16), 15.1)], { disk }))
+      .at(20)
+      .braked.includes('slow'),
   );
 });

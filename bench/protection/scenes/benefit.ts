@@ -143,7 +143,7 @@ const pooledDatabase = (name: string, hasCheckpoints: boolean): Scene => ({
     const writers = hasCheckpoints ? ['sidecar'] : [];
     const marks = await besideVictim(rig, JOBS.pooledDatabase, [
       job.start('reader', `${JOBS.reader} --rate_iops=20`),
-      pause(10),
+      pause(15),
       ...writers.map((writer) => load.start(writer, CHECKPOINTS)),
       ...EIGHT_HOGS.map((hog) => load.start(hog, reads('randread', '16k', 16).script)),
       ...measured(20, 20),
