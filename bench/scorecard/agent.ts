@@ -77,7 +77,8 @@ class Agent {
     borrowers: string[] = [],
   ) {
     this.follow(borrowers);
-    this.takeCensus();
+    // The pods that start with the world are there for the first pass.
+    node.clock.after(1, () => this.takeCensus());
     const { throughputBytes } = baselineCapacity(node.world.disk.kind);
     if (options.facts?.enforced !== false)
       this.watchFloods(node.drives.map((drive) => new FloodWatch(drive, throughputBytes)));

@@ -103,7 +103,7 @@ const DATABASE = light('db', { type: 'clients', depth: 4, bytes: 8 * KIB, writeF
 const POOLED = light('db', reads(16, 8, { perSecond: 200, isAsync: false }));
 const AMONG_HOGS = [
   light('reader', reads(1, 8, { perSecond: 20, isAsync: false })),
-  ...EIGHT_HOGS.map((hog) => ({ ...hog, startSeconds: 16 })),
+  ...EIGHT_HOGS.map((hog) => ({ ...hog, startSeconds: 10.1 })),
 ];
 
 export const SCENES: Record<string, World> = {

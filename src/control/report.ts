@@ -84,10 +84,10 @@ export function traceOf(governor: Governor, device: string): object | undefined 
   const { tick, queue, users = [] } = governor.disks.get(device)?.meter ?? {};
   if (!control || !scene || !tick?.activity) return undefined;
   const { hold, brakes, estimate, pacing } = control;
-  const parties = users.map(({ key, party: { id }, usage, waiting, lost, depth, dirtyBytes }) => {
+  const parties = users.map(({ key, party: { id }, usage, habit, waiting, lost, depth, dirtyBytes }) => {
     const role = hold?.hogs.has(key) ? 'hog' : hold?.victims.has(key) ? 'victim' : undefined;
     const stalledFraction = tick.activity?.get(id)?.stalledFraction;
-    return { id, role, usage, stalledFraction, waiting, lost, depth, dirtyBytes, brake: brakes.get(key)?.limit };
+    return { id, role, usage, habit, stalledFraction, waiting, lost, depth, dirtyBytes, brake: brakes.get(key)?.limit };
   });
   const { phase, heat, unpaidSeconds } = hold ?? {};
   const decided = {
