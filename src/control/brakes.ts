@@ -12,6 +12,7 @@ import {
   subtractUsage,
   DIRECTIONS,
   MEASURES,
+  only,
   requestBytes,
   totalIops,
   usageFrom,
@@ -77,10 +78,12 @@ function foregroundLoad({ waiting, usage, mix, peakIops }: User, { stands }: Sce
 
 /** A user's writes, and its reads as a user of their own that asks for nothing. */
 function byDirection(user: User): User[] {
-  const part = (direction: Direction): User => {
-    const only = (usage: IoUsage): IoUsage => ({ ...NO_USAGE, [direction]: usage[direction] });
-    return { ...user, usage: only(user.usage), mean: only(user.mean), mix: only(user.mix) };
-  };
+  const part = (direction: Direction): User => ({
+    ...user,
+    usage: only(direction, user.usage),
+    mean: only(direction, user.mean),
+    mix: only(direction, user.mix),
+  });
   return [part('write'), { ...part('read'), key: `${user.key} reads`, party: { ...user.party, request: NO_IO } }];
 }
 
@@ -94,9 +97,7 @@ export function shareOut(hold: Hold, scene: Scene, budget: Budget): { shares: Ma
   const hasJustDrained = hold.phase.kind === 'steady' && steadyMs(hold, nowMs) < SILENT_MS;
   // Its commits wait behind its flush, so a flush now and then goes before the other hogs.
   const makesCheckpoint = (user: User): boolean =>
-    commitsBesideWriteback(user) &&
-    user.dirtyBytes > 0 &&
-    loadOf({ ...user.lasting, read: NO_IO }, ceilings) < LARGE_SHARE;
+    commitsBesideWriteback(user) && user.dirtyBytes > 0 && loadOf(only('write', user.lasting), ceilings) < LARGE_SHARE;
   // A hog that is short of its brake for one window, or stuck in the disk's queue, still wants more.
   const isPressing = (user: User): boolean => {
     const sinceMs = nowMs - heldMs(user);
@@ -160,7 +161,7 @@ export function shareOut(hold: Hold, scene: Scene, budget: Budget): { shares: Ma
 function allowance({ mix }: User, share: number, ceilings: Ceilings): IoUsage {
   const load = loadOf(mix, ceilings);
   function partFor(direction: Direction): number {
-    const part = load > 0 ? loadOf({ ...NO_USAGE, [direction]: mix[direction] }, ceilings) / load : 1;
+    const part = load > 0 ? loadOf(only(direction, mix), ceilings) / load : 1;
     return Math.max(part, Math.min(0.5, Math.max(0.25, 1.5 * part)));
   }
   return usageFrom((direction, measure) => share * partFor(direction) * ceilingFor(ceilings, direction)[measure]);

@@ -12,7 +12,7 @@ import {
   type Lane,
 } from './ceilings.js';
 import { NEVER_IDLE, SMALL_REQUEST_BYTES } from './queue.js';
-import { combine, requestBytes, scaleUsage, smoothUsage, sum, type Measure } from './rates.js';
+import { combine, only, requestBytes, scaleUsage, smoothUsage, sum, type Measure } from './rates.js';
 import { isOverloaded, type Scene } from './scene.js';
 import { AGREEMENT, extendSpell, isLongEnough, queuedLane, type Spell } from './spell.js';
 import { isDeep } from './users.js';
@@ -196,7 +196,7 @@ function withOtherLane({ ceilings, measured }: Estimate, { lane, usage }: Spell,
 /** `pressing` is the IO that waited in the spell's queue. */
 function takeIn(before: Estimate, spell: Spell, pressing: IoUsage, scene: Scene): Estimate {
   const { nowMs } = scene;
-  const inLane = spell.lane === 'both' ? pressing : { ...NO_USAGE, [spell.lane]: spell.usage[spell.lane] };
+  const inLane = spell.lane === 'both' ? pressing : only(spell.lane, spell.usage);
   const measure = pressedMeasure(inLane, before);
   const ceilings = measureCeiling(withOtherLane(before, spell, measure), spell.usage, spell.lane, measure);
   const isSame = agrees(before, spell);

@@ -1,7 +1,6 @@
-import { NO_IO } from '../lib/disk/io.js';
 import { loadOf, type Ceilings } from './ceilings.js';
 import { LARGE_SHARE, type Hold } from './hold.js';
-import { sum } from './rates.js';
+import { only, sum } from './rates.js';
 import type { User } from './users.js';
 
 /* Who goes first while io.cost paces a disk. */
@@ -23,7 +22,7 @@ export function favour(hold: Hold, users: readonly User[], ceilings: Ceilings, w
   const first = users.filter((user) => victims.has(user.key) || (isLight(user) && !user.party.background));
   return {
     favoured: first.map(({ party }) => party.id),
-    favouredLoad: sum(first, ({ key, mean }) => loadOf(hogs.has(key) ? { ...mean, write: NO_IO } : mean, ceilings)),
+    favouredLoad: sum(first, ({ key, mean }) => loadOf(hogs.has(key) ? only('read', mean) : mean, ceilings)),
     heavy: new Set(users.filter(isHeavy).map(({ key }) => key)),
   };
 }

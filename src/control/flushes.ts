@@ -1,12 +1,11 @@
 import type { IoUsage } from '../lib/disk/usage.js';
 import { MIB } from '../lib/quantity.js';
-import { NO_USAGE } from '../measure/window.js';
 import { loadOf, type Ceilings } from './ceilings.js';
 import { NOBODY, type Roles, type Verdict } from './contention.js';
 import { keepsHabit } from './habits.js';
 import { VICTIM_LOSS } from './model.js';
 import { SMALL_REQUEST_BYTES } from './queue.js';
-import { requestBytes, totalIops } from './rates.js';
+import { only, requestBytes, totalIops } from './rates.js';
 import type { Scene } from './scene.js';
 import { ASSURED } from './shares.js';
 import { isAtLimit, MEMORY_SECONDS, STEADY_IOPS, type User } from './users.js';
@@ -22,7 +21,7 @@ export const flushSeconds = ({ dirtyBytes }: User, { both }: Ceilings): number =
 /** It has more dirty pages than a bound leaves it. */
 export const hasBacklog = (user: User, ceilings: Ceilings): boolean => flushSeconds(user, ceilings) >= BOUNDED_SECONDS;
 
-const readLoad = ({ read }: IoUsage, ceilings: Ceilings): number => loadOf({ ...NO_USAGE, read }, ceilings);
+const readLoad = (usage: IoUsage, ceilings: Ceilings): number => loadOf(only('read', usage), ceilings);
 
 /** It writes through the page cache, and also reads as a light party does. */
 function readsLightly({ unwrittenBytes, lasting }: User, ceilings: Ceilings): boolean {

@@ -110,6 +110,7 @@ export class Governor {
   forget(device: string): void {
     this.disks.delete(device);
     this.groups.delete(device);
+    if (this.lastJoined?.devices.includes(device)) this.lastJoined = undefined;
   }
 
   /** Forgets the lost time of the parties that are gone. */
@@ -327,7 +328,8 @@ export class Governor {
   /** What disks do apart is no guide to their sum, so a second trial begins with what the first has measured. */
   private estimateFor(devices: readonly string[]): Estimate {
     const { lastJoined } = this;
-    if (lastJoined?.devices.join() === devices.join()) return lastJoined.control.estimate;
+    const key = devices.join();
+    if (lastJoined?.devices.join() === key && this.joins.paidUntilMs.has(key)) return lastJoined.control.estimate;
     const disks = devices.flatMap((device) => this.disks.get(device) ?? []);
     return joinEstimates(
       disks.map((disk) => disk.estimate ?? newEstimate(firstCeilings(disk.learned, disk.facts.guess))),

@@ -91,7 +91,7 @@ export function standings(users: readonly User[], ceilings: Ceilings, filled = 1
   const [first, second] = users.toSorted((a, b) => rank(b) - rank(a));
   return ({ habit, party, lasting }) => {
     if (!habit || party.background) return NO_STANDING;
-    const [load, rival] = [loadOf(habit, ceilings), first?.party === party ? second : first];
+    const [load, rival] = [loadOf(habit, ceilings), first?.party.id === party.id ? second : first];
     const due = Math.min(LEEWAY * load, level, (filled * party.weight) / (party.weight + (rival ? rank(rival) : 0)));
     return { due, isKept: load * Math.max(1, totalIops(lasting) / totalIops(habit)) < due };
   };

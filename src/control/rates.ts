@@ -1,4 +1,4 @@
-import type { IoRate } from '../lib/disk/io.js';
+import { NO_IO, type IoRate } from '../lib/disk/io.js';
 import type { IoUsage } from '../lib/disk/usage.js';
 
 /* Arithmetic on the four figures of an IoUsage. */
@@ -32,6 +32,9 @@ export function blend(a: IoUsage, aFactor: number, b: IoUsage, bFactor: number):
     },
   };
 }
+
+export const only = (direction: Direction, usage: IoUsage): IoUsage =>
+  direction === 'read' ? { read: usage.read, write: NO_IO } : { read: NO_IO, write: usage.write };
 
 export const scaleUsage = (usage: IoUsage, factor: number): IoUsage => usageFrom((d, m) => usage[d][m] * factor);
 export const totalIops = ({ read, write }: IoUsage): number => read.iops + write.iops;

@@ -15,7 +15,7 @@ import { nextLesson, NO_CAP, protectionMode, type Lesson, type Lessons } from '.
 import type { StateFolder } from '../../state/folder.js';
 import { LearnedStore } from './learned-store.js';
 import { PartySampler, type ActiveCgroup } from './party-sampler.js';
-import { WatchedDisk } from './watched-disk.js';
+import { podWindows, WatchedDisk, type PodWindow } from './watched-disk.js';
 
 /** Idle cgroups are read this much less often while the parties that are known explain every watched disk. */
 const EXPLAINED_PATIENCE = 4;
@@ -89,13 +89,18 @@ export class Protector {
     this.updateLessons(next.keys());
   }
 
-  /** Takes in a pass's sample of every pod, which shows their habits at no further cost. */
+  /** Takes in a pass's sample of every pod, which shows their habits with no further reads. */
   takeCensus(sample: Sample | undefined): void {
-    const { counted } = this;
+    const { counted, planning } = this;
     if (!sample || sample.atMs - (counted?.atMs ?? -Infinity) < CENSUS_MS) return;
     this.counted = sample;
-    if (!counted) return;
-    for (const [device, disk] of this.disks) this.governor.noteCensus(device, () => disk.census(counted, sample));
+    if (!counted || !planning) return;
+    let windows: PodWindow[] | undefined;
+    for (const [device, disk] of this.disks)
+      this.governor.noteCensus(device, () => ({
+        seconds: (sample.atMs - counted.atMs) / 1000,
+        usage: disk.usageByParty((windows ??= podWindows(planning, counted, sample))),
+      }));
   }
 
   /** When the next tick is due, on the monotonic clock. */

@@ -1,4 +1,3 @@
-import type { Census } from '../../control/habits.js';
 import type { DiskFacts, Party, PartyWindow, Tick } from '../../control/model.js';
 import { totalIops } from '../../control/rates.js';
 import { rawDisksBeneath, type BlockDevice } from '../../host/block-devices.js';
@@ -43,6 +42,20 @@ function joinWindows(a: PartyWindow | undefined, b: PartyWindow): PartyWindow {
     stalledFraction: stalls.length > 0 ? Math.max(...stalls) : undefined,
     dirtyBytes: (a.dirtyBytes ?? 0) + (b.dirtyBytes ?? 0),
   };
+}
+
+export interface PodWindow {
+  partyId: string;
+  window: CgroupWindow;
+}
+
+/** The pods that did any IO between two samples of them all. */
+export function podWindows({ inventory, config }: Planning, then: Sample, now: Sample): PodWindow[] {
+  return inventory.pods.flatMap((pod) => {
+    const [before, after] = [then.cgroups.get(pod.cgroup), now.cgroups.get(pod.cgroup)];
+    const window = before?.stat === after?.stat ? undefined : cgroupWindow(before, after);
+    return window ? [{ partyId: partyIdOf(pod, config), window }] : [];
+  });
 }
 
 /** Turns one disk's counters, and those of the cgroups that use it, into the governor's ticks. */
@@ -121,17 +134,11 @@ export class WatchedDisk {
     return { device: device.number, nowMs: sample.atMs, facts, disk, parties: { get }, activity };
   }
 
-  /** What its pods did between two samples of them all. */
-  census(then: Sample, now: Sample): Census {
-    const { inventory, config } = this.planned.planning;
+  usageByParty(windows: readonly PodWindow[]): Map<string, IoUsage> {
     const usage = new Map<string, IoUsage>();
-    for (const pod of inventory.pods) {
-      const [before, after] = [then.cgroups.get(pod.cgroup), now.cgroups.get(pod.cgroup)];
-      const window = before?.stat === after?.stat ? undefined : cgroupWindow(before, after);
-      const id = partyIdOf(pod, config);
-      if (window) usage.set(id, addUsage(usage.get(id) ?? NO_USAGE, this.usageIn(window)));
-    }
-    return { seconds: (now.atMs - then.atMs) / 1000, usage };
+    for (const { partyId, window } of windows)
+      usage.set(partyId, addUsage(usage.get(partyId) ?? NO_USAGE, this.usageIn(window)));
+    return usage;
   }
 
   /** Writes lose their cgroup in dm-crypt, so they are counted, and held back, above it. */
