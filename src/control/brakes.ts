@@ -55,6 +55,7 @@ export const SILENT_MS = 350;
 /** A window shows nothing of a brake that lets fewer requests into it. */
 export const FEW_REQUESTS = 3;
 const FEW_WRITES = 10;
+const FEW_COMMITS_IOPS = 1 / 3;
 /** For a second at a time, the pieces of writeback are this much larger than their mean. */
 const LARGER_PIECES = 1.25;
 const BULK_BYTES = 96 * KIB;
@@ -62,9 +63,9 @@ const BULK_BYTES = 96 * KIB;
 export const SLACK = 100;
 
 /** Its writes are all large pieces of writeback, so a limit on their number holds no commit. */
-const isBulkWriter = ({ unwrittenBytes, smallWriteSeconds, written }: User): boolean =>
+const isBulkWriter = ({ unwrittenBytes, smallWriteIops, written }: User): boolean =>
   unwrittenBytes !== undefined &&
-  smallWriteSeconds < 1 &&
+  smallWriteIops < FEW_COMMITS_IOPS &&
   (written.iops < FEW_WRITES || requestBytes(written) >= BULK_BYTES);
 
 /** Behind io.max its commits queue behind its writeback. io.cost makes the flusher itself wait, and lets them pass. */
@@ -158,9 +159,12 @@ export function shareOut(hold: Hold, scene: Scene, budget: Budget): { shares: Ma
 }
 
 /** The lesser direction has room to spare, so that a pod's commits do not wait for its scan. */
-function allowance({ mix }: User, share: number, ceilings: Ceilings): IoUsage {
+function allowance(user: User, share: number, ceilings: Ceilings): IoUsage {
+  const { mix } = user;
   const load = loadOf(mix, ceilings);
   function partFor(direction: Direction): number {
+    // Writes that wait behind the brake are missing from the mix.
+    if (direction === 'write' && commitsBesideWriteback(user) && hasBacklog(user, ceilings)) return 1;
     const part = load > 0 ? loadOf(only(direction, mix), ceilings) / load : 1;
     return Math.max(part, Math.min(0.5, Math.max(0.25, 1.5 * part)));
   }

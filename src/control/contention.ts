@@ -2,7 +2,7 @@ import { addIo } from '../lib/disk/io.js';
 import { addUsage } from '../lib/disk/usage.js';
 import { NO_USAGE } from '../measure/window.js';
 import { loadOf, type Ceilings } from './ceilings.js';
-import { standings } from './habits.js';
+import { keepsHabit, standings } from './habits.js';
 import { SLICE_SECONDS, VICTIM_LOSS } from './model.js';
 import { DEEP, SMALL_REQUEST_BYTES } from './queue.js';
 import { subtractUsage, requestBytes, sum, totalIops } from './rates.js';
@@ -28,7 +28,7 @@ export interface Roles {
   areVictimsCatchingUp: boolean;
 }
 
-/** Busy parties differ by the first of these without either being wronged, and never by the second. */
+/** Busy parties differ from their shares by the first of these without being wronged, and never by the second. */
 const [FAIR, FAR_BELOW] = [0.8, 1 / 3];
 /** A party that waits all the time has lost this much after about three seconds. */
 const LASTING_LOSS = 0.15;
@@ -130,17 +130,18 @@ function fillersOf(contest: Contest): Fillers {
 /** For a user that suffers: it gets less than its share. */
 function isWronged(user: User, contest: Contest, { filling, throng }: Fillers): boolean {
   const { ceilings, roles, load, shareOf, isHabitual } = contest;
+  const isOverrun = filling.some((other) => FAR_BELOW * load(other) > shareOf(other));
   // One window with two busy parties in it may be the one in which they took turns.
   const mayHaveHandedOn = isDeep(user) && loadOf(user.mix, ceilings) > FAR_BELOW && user.lost < 2 * VICTIM_LOSS;
-  if (user.queuedWindows < 2 || (mayHaveHandedOn && !roles.isVictim(user))) return false;
-  if (isHabitual(user)) return true;
-  const isInThrong = throng.includes(user);
-  if (load(user) < shareOf(user) * (filling.includes(user) || isInThrong ? FAR_BELOW : FAIR)) return true;
+  if (user.queuedWindows < 2 || (mayHaveHandedOn && !isOverrun && !roles.isVictim(user))) return false;
+  // A habit is no claim against those who only keep to theirs.
+  if (isHabitual(user) && !(filling.length > 0 && filling.every(keepsHabit))) return true;
+  // A brake is too slow to even out a burst, and a crowd is never even.
+  const isRough = throng.includes(user) || (isDeep(user) && loadOf(user.mean, ceilings) < ALWAYS * load(user));
+  const isEven = (filling.includes(user) && !isOverrun) || isRough;
+  if (load(user) < shareOf(user) * (isEven ? FAR_BELOW : FAIR)) return true;
   // Busy parties overtake each other from moment to moment, so a smaller gap has to last.
-  const due = Math.max(
-    isInThrong ? 0 : FAIR * shareOf(user),
-    0.95 * Math.min(shareOf(user), requestLoad(user, ceilings)),
-  );
+  const due = Math.max(isRough ? 0 : FAIR * shareOf(user), 0.95 * Math.min(shareOf(user), requestLoad(user, ceilings)));
   return user.lost >= LASTING_LOSS && Math.max(load(user), loadOf(user.mix, ceilings)) < due;
 }
 

@@ -17,7 +17,7 @@ import { advanceControl, newControl, released, type Control } from './control.js
 import { advanceEpisode, episodeFor, NO_EPISODE, type Episode } from './episode.js';
 import { joinEstimates, newEstimate, type Estimate } from './estimate.js';
 import { advanceJoins, groupsOf, NO_JOINS, type Joins } from './groups.js';
-import { advanceHabits, NO_HABITS, noteQueue, type Census, type Habits } from './habits.js';
+import { advanceHabits, noteQueue, restoreHabits, savedHabits, type Census, type Habits } from './habits.js';
 import { brakeOf, withHeirs, type PartyOn } from './heirs.js';
 import { isLightIn } from './hold.js';
 import { advanceLearned, firstCeilings, type Learned } from './learned.js';
@@ -57,6 +57,16 @@ export interface Group {
   scene: Scene | undefined;
 }
 
+const newDisk = (facts: DiskFacts, learned: Learned): DiskState => ({
+  facts,
+  learned,
+  meter: undefined,
+  habits: restoreHabits(learned.habits),
+  loans: new Map(),
+  ledger: new Map(),
+  brakes: NO_STAGGER,
+});
+
 const WRITE_LEAD_MS = 15;
 const DIRTY_STEP_BYTES = 8 * MIB;
 
@@ -92,16 +102,7 @@ export class Governor {
         facts.residents.filter((id) => !earlier.has(id)),
       );
       if (known) known.facts = facts;
-      else
-        this.disks.set(device, {
-          facts,
-          learned: learned(device),
-          meter: undefined,
-          habits: NO_HABITS,
-          loans: new Map(),
-          ledger: new Map(),
-          brakes: NO_STAGGER,
-        });
+      else this.disks.set(device, newDisk(facts, learned(device)));
     }
     this.regroup();
     for (const [device, ids] of arrivals) this.welcome(device, ids, partyOn, nowMs);
@@ -209,6 +210,7 @@ export class Governor {
     const isFree = (key: string): boolean =>
       isLightIn(control.hold, key) || (!control.pacing && !brakeOf(control, key));
     disk.habits = advanceHabits(disk.habits, count(), (id) => isFree(keyOf(device, id)));
+    disk.learned = { ...disk.learned, habits: savedHabits(disk.habits) };
   }
 
   /** One step for the disks that were due. One that was read for the first time has no tick yet. */

@@ -3,7 +3,7 @@ import { NO_USAGE } from '../measure/window.js';
 import { loadOf, type Ceilings } from './ceilings.js';
 import { combine, smoothUsage, totalIops } from './rates.js';
 import { hasLongQueue, type Scene } from './scene.js';
-import type { User } from './users.js';
+import { STEADY_IOPS, type User } from './users.js';
 
 /*
  * In a queue, a database with many clients looks like any hog. What tells them apart is what each did while the disk
@@ -25,7 +25,16 @@ export interface Census {
   usage: ReadonlyMap<string, IoUsage>;
 }
 
-export const NO_HABITS: Habits = { usage: new Map(), seen: new Map(), fullSeconds: 0 };
+/** By party ID. Only a party with many requests can be taken for a hog, so only its habit has to outlive a restart. */
+export type SavedHabits = Readonly<Record<string, IoUsage>>;
+
+export const savedHabits = ({ usage }: Habits): SavedHabits =>
+  Object.fromEntries([...usage].filter(([, habit]) => totalIops(habit) >= STEADY_IOPS));
+
+export function restoreHabits(saved: SavedHabits = {}): Habits {
+  const usage = new Map(Object.entries(saved));
+  return { usage, seen: usage, fullSeconds: 0 };
+}
 
 /** A slow disk is full for this long by chance. */
 const CHANCE_SECONDS = 1.2;
@@ -33,7 +42,7 @@ const CHANCE_SECONDS = 1.2;
 const [RISE_SECONDS, FALL_SECONDS] = [2, 30];
 const LEAST_IOPS = 1;
 /** A habit varies by this much, and whoever has been held up needs as much to catch up. */
-const LEEWAY = 1.25;
+export const LEEWAY = 1.25;
 const ALL_HABITS = 0.7;
 
 /** A long queue is never chance, so bursts that make one are no habit. */

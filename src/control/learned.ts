@@ -4,6 +4,7 @@ import { NO_USAGE } from '../measure/window.js';
 import { capacityOf, ceilingFor, guessCeilings, loadOf, type Ceilings } from './ceilings.js';
 import type { Control } from './control.js';
 import type { Estimate } from './estimate.js';
+import type { SavedHabits } from './habits.js';
 import { AGREEMENT } from './spell.js';
 import type { Tick } from './model.js';
 import type { Queue, UnloadedLatency } from './queue.js';
@@ -19,6 +20,7 @@ export interface Learned {
   unloadedLatency: UnloadedLatency;
   /** The disk has run at its calibration's limit with no queue, so that model may be what holds it back. */
   fillsCalibration: boolean;
+  habits?: SavedHabits | undefined;
 }
 
 export const NOTHING_LEARNED: Learned = {

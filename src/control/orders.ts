@@ -1,13 +1,15 @@
 import type { CostModel } from '../lib/disk/cost-model.js';
 import type { IoUsage } from '../lib/disk/usage.js';
 import { commitsBesideWriteback, IOPS_STEP, SLACK } from './brakes.js';
+import { ceilingFor } from './ceilings.js';
+import { isDistrusted, type Estimate } from './estimate.js';
 import { hasBacklog } from './flushes.js';
 import type { Control } from './control.js';
 import { inheritedBrake } from './heirs.js';
 import { LITTLE_MEMORY_BYTES } from './model.js';
 import { scaleUsage, usageFrom } from './rates.js';
 import type { Scene } from './scene.js';
-import { STEADY_IOPS, type User } from './users.js';
+import { MEMORY_SECONDS, STEADY_IOPS, type User } from './users.js';
 
 /* What is to be in force on one disk. */
 
@@ -24,6 +26,8 @@ export interface PacingOrder {
 }
 
 const PACED_SLACK = 1.15;
+/** A checkpoint takes about a second of the disk now and then. Behind io.max, commits would wait several times as long. */
+const CHECKPOINT_SECONDS = 1.5;
 
 /** Under io.cost a brake only keeps the shares. io.max drops what is less than a step, so it gets one more. */
 const paced = (brake: IoUsage): IoUsage =>
@@ -35,6 +39,13 @@ const hasLittleMemory = ({ party: { memoryLimitBytes = Infinity }, unwrittenByte
 
 /** One burst, as when a container exits, lifts a party's pace for long. */
 const isSteady = ({ pace, presence }: User): boolean => pace >= STEADY_IOPS / 2 && presence >= 0.8;
+
+/** Its recent writes and its dirty pages are no more than a checkpoint. Only a measurement can show a disk to be slow. */
+function flushesLittle({ lasting, dirtyBytes }: User, estimate: Estimate): boolean {
+  const { throughputBytes } = ceilingFor(estimate.ceilings, 'write');
+  const bytes = MEMORY_SECONDS * lasting.write.throughputBytes + dirtyBytes;
+  return bytes < CHECKPOINT_SECONDS * (isDistrusted(estimate) ? estimate.guessedBytes : throughputBytes);
+}
 
 /** By party ID. */
 export function brakeOrders(
@@ -53,7 +64,7 @@ export function brakeOrders(
     if (!brake) continue;
     const eased = scene.isPacingInForce && hold?.phase.kind !== 'drain' ? paced(brake) : brake;
     const isSpared = hasSteadyVictim
-      ? commitsBesideWriteback(user) && scene.isPacingInForce
+      ? commitsBesideWriteback(user) && (scene.isPacingInForce || flushesLittle(user, estimate))
       : commitsBesideWriteback(user) || isBoundEnough(user);
     const limit = isSpared ? { ...eased, write: scaleUsage(brake, SLACK).write } : eased;
     orders.set(user.party.id, { limit, guardsMemory: hasLittleMemory(user) });

@@ -37,8 +37,8 @@ export interface User {
   countedMix: IoUsage;
   /** The writes that its cgroup has counted over a longer time, which evens out the lumps of writeback. */
   written: IoRate;
-  /** How long it has been seen to make only small writes, as commits and small files are. */
-  smallWriteSeconds: number;
+  /** The rate of its small writes, as commits and small files are, over that time. A burst counts as steady work. */
+  smallWriteIops: number;
   dirtyBytes: number;
   /** Buffered writes that it has handed over, and that the disk has not done yet. Undefined for a direct writer. */
   unwrittenBytes: number | undefined;
@@ -77,11 +77,16 @@ export const isActive = ({ pace, lastBusyMs }: User, nowMs: number): boolean =>
 export const isAtLimit = ({ party: { limit }, mean }: User): boolean =>
   limit !== undefined && capUsage(mean, limit) >= 0.9;
 
+function smallWriteIops(write: IoRate): number {
+  const bytes = requestBytes(write);
+  return bytes >= 512 && bytes <= SMALL_REQUEST_BYTES ? Math.min(STEADY_IOPS, write.iops) : 0;
+}
+
 function newUser(device: string, party: Party, { usage }: PartyWindow, habit: IoUsage | undefined): User {
   const rates = { usage, mean: usage, mix: usage, inQueue: NO_USAGE, countedMix: usage, written: NO_IO };
   const times = { lastIoMs: -Infinity, lastDirtyMs: -Infinity, lastBusyMs: -Infinity };
   const waits = {
-    smallWriteSeconds: 0,
+    smallWriteIops: smallWriteIops(habit?.write ?? NO_IO),
     peakIops: 0,
     depth: 0,
     queuedWindows: 0,
@@ -153,9 +158,7 @@ function observe(before: User, party: Party, window: PartyWindow, tick: Tick, qu
   const unwrittenBytes = earlierBytes + usage.write.throughputBytes * disk.seconds;
   // The pieces of a split request are counted with no bytes, and behind a brake they come later than its first.
   const mayBePieces = !isFree && usage.write.throughputBytes * disk.seconds > tick.facts.splitBytes;
-  const writeBytes = requestBytes(usage.write);
-  const writesSmall =
-    !mayBePieces && usage.write.iops >= STEADY_IOPS && writeBytes >= 512 && writeBytes <= SMALL_REQUEST_BYTES;
+  const smallIops = mayBePieces ? 0 : smallWriteIops(usage.write);
   const freeNow = disk.seconds * (iops === 0 ? 1 - waiting : 1);
   const kept = Math.exp(-freeNow / MEMORY_SECONDS);
   const [requests, freeSeconds] = [before.requests * kept + iops * disk.seconds, before.freeSeconds * kept + freeNow];
@@ -178,7 +181,7 @@ function observe(before: User, party: Party, window: PartyWindow, tick: Tick, qu
       scaleIo(before.written, Math.exp(-disk.seconds / (3 * MEMORY_SECONDS))),
       scaleIo(usage.write, disk.seconds),
     ),
-    smallWriteSeconds: before.smallWriteSeconds + (writesSmall ? disk.seconds : 0),
+    smallWriteIops: smooth(before.smallWriteIops, smallIops, disk.seconds, 3 * MEMORY_SECONDS),
     dirtyBytes,
     lastDirtyMs,
     unwrittenBytes: nowMs - lastDirtyMs < FORGET_MS ? unwrittenBytes : undefined,

@@ -17,6 +17,8 @@ const diskSchema = z.object({
   isConfirmed: z.optional(z.boolean()),
   unloadedLatency: z.object({ read: latencyMs, write: latencyMs }),
   fillsCalibration: z.boolean(),
+  /** What each busy pod does while the disk keeps up, by its UID. */
+  habits: z.optional(z.record(z.string(), usage)),
 });
 
 const learnedSchema = z.object({ disks: z.array(diskSchema) });

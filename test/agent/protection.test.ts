@@ -218,6 +218,23 @@ t.test("another tool's line on the victim is not taken for a slow disk", async (
   t.equal(vdb(node.protector.report()).contention, undefined);
 });
 
+t.test("a pod's habit is saved, and opens after a restart", async (t) => {
+  const node = new GovernedNode(t);
+  node.hogRuns = false;
+  const saved = () =>
+    JSON.parse(node.state.read('learned.json')).disks.find(({ diskId }) => diskId === 'serial:slow-b');
+  for (let pass = 0; pass < 5; pass++) {
+    node.pass();
+    node.run(5);
+  }
+  await node.protector.stop();
+  const { habits } = saved();
+  t.same(Object.keys(habits), [node.pod('db').metadata.uid]);
+  node.restart();
+  node.pass();
+  t.same(Object.fromEntries(node.protector.governor.disks.get(VDB).habits.usage), habits);
+});
+
 t.test('a damaged file of learned capacities is reported, kept and replaced', async (t) => {
   const node = new GovernedNode(t);
   node.state.write('learned.json', '{"version":1,"disks":[{"diskId"', false);

@@ -32,6 +32,19 @@ t.test('it keeps more than an equal share beside many pods that each make one re
   between(t, 'its latency', lateMeanMs(parties.db), 0, 3);
 });
 
+t.test('it keeps its standing when the agent restarts on a full disk', async (t) => {
+  const { parties, everBraked } = govern({ ...SCENES['pooled-database'], restartSeconds: 23 });
+  t.notOk(everBraked.includes('db'));
+  between(t, 'its rate', lateRate(parties.db), 195);
+});
+
+t.test('a busy database is not braked for short bursts that do little better for it', async (t) => {
+  const bursts = many(1, { type: 'jobs', count: 300, depth: 8, bytes: 8192, restSeconds: 2 }, 10);
+  const db = database(clients(16, { perSecond: 1200 }));
+  for (const takesTurns of [false, true])
+    t.same(govern(worldOf([db, ...bursts], { disk: { ...bucket(1500, 64), takesTurns }, seconds: 60 })).everBraked, []);
+});
+
 t.test('one that leaves its habit is a hog like any other', async (t) => {
   const query = { type: 'jobs', count: 1e6, depth: 32, bytes: 8192, restSeconds: 1, delaySeconds: 20 };
   const { parties, ticks } = govern(worldOf([READER, database(clients(4, { perSecond: 250 }), query)], { disk }));
@@ -75,6 +88,25 @@ t.test('its commits do not wait for an equal share of the disk to write its chec
   const streams = [commits(30), clients(4, { perSecond: 125 }), writeback(40, 8)];
   const { parties } = govern(withoutIoCost(worldOf([database(...streams), READER, ...many(8, reads(16))], { disk })));
   between(t, 'its longest commit', Math.max(...parties.db.timeline.worstMs.slice(20)), 0, 2500);
+});
+
+t.test("a neighbour's brake does not make a database's longest commit longer", async (t) => {
+  const longestMs = ({ parties: { db } }) => Math.max(...db.timeline.worstMs.slice(20));
+  const db = database(commits(90), clients(2, { perSecond: 700 }), writeback(100, 12));
+  const reader = light('reader', clients(1, { perSecond: 375 }));
+  for (const hogs of [[], many(1, reads(64))]) {
+    const world = worldOf([db, reader, ...hogs], { disk: bucket(3000, 125), seconds: 60 });
+    for (const each of [world, withoutIoCost(world)])
+      between(t, 'to that with no ioqos', longestMs(govern(each)) / longestMs(runWorld(each)), 0, 1.25);
+  }
+});
+
+t.test('commits that a flood has slowed to a few a second get no limit on their number', async (t) => {
+  const world = databaseWorld(467);
+  const [db, ...others] = world.parties;
+  const [queries, commit, checkpoints] = db.streams;
+  const run = govern({ ...world, parties: [{ ...db, streams: [commit, queries, checkpoints] }, ...others] });
+  between(t, 'commits a second', total(run.parties.db.timeline.counts, 30, 40) / 10, 40);
 });
 
 t.test('dirty pages do not free reads that fill the queue', async (t) => {

@@ -39,6 +39,14 @@ t.test('background work gets the whole disk alone, and its floor beside a busy p
   between(t, 'the floor', settled(run, 'hog'), 0.04, 0.1);
 });
 
+t.test('background work leaves the disk within three seconds', async (t) => {
+  const backup = heavy('backup', [reads(32)], { terms: { background: true } });
+  const job = { type: 'jobs', count: 1e6, depth: 32, bytes: 16 * KIB, restSeconds: 1, delaySeconds: 13 };
+  const run = govern(worldOf([backup, heavy('busy', [job], { startSeconds: 0 })]));
+  between(t, 'its part', partOf(run, ['backup'], 16, 19), 0.01, 0.1);
+  between(t, 'the busy pod', partOf(run, ['busy'], 16, 33), 0.9);
+});
+
 t.test('the foreground runs nearly as if alone beside eight hogs, and is not braked for a reader', async (t) => {
   const [alone, run] = [runWorld(SCENES.foreground, undefined, 'db'), govern(SCENES.foreground)];
   between(t, 'rate', settled(run, 'db') / settled(alone, 'db'), 0.85);

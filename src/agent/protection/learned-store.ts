@@ -1,7 +1,9 @@
 import { messageOf } from '../../base/errors.js';
 import type { Finding } from '../../base/findings.js';
-import { DIRECTIONS } from '../../control/rates.js';
+import { DIRECTIONS, totalIops } from '../../control/rates.js';
+import { LEEWAY } from '../../control/habits.js';
 import { NOTHING_LEARNED, type Learned } from '../../control/learned.js';
+import { NO_USAGE } from '../../measure/window.js';
 import type { StateFolder } from '../../state/folder.js';
 import { LEARNED_FILE, readLearned, writeLearned } from '../../state/learned.js';
 
@@ -16,6 +18,11 @@ const DAMAGE_SHOWN_MS = 3_600_000;
 
 const differs = (a = 0, b = 0, tolerance: number): boolean => a > b * tolerance || b > a * tolerance;
 
+function haveHabitsChanged({ habits: saved = {} }: Learned, { habits: now = {} }: Learned): boolean {
+  if (Object.keys(saved).length !== Object.keys(now).length) return true;
+  return Object.entries(now).some(([id, habit]) => differs(totalIops(saved[id] ?? NO_USAGE), totalIops(habit), LEEWAY));
+}
+
 function isNews(saved: Learned, now: Learned): boolean {
   const hasMoved = DIRECTIONS.some((direction) => {
     const [before, after] = [saved.ceilings.measured[direction], now.ceilings.measured[direction]];
@@ -25,7 +32,8 @@ function isNews(saved: Learned, now: Learned): boolean {
       differs(saved.unloadedLatency[direction], now.unloadedLatency[direction], LATENCY_TOLERANCE)
     );
   });
-  return hasMoved || !saved.isConfirmed !== !now.isConfirmed || saved.fillsCalibration !== now.fillsCalibration;
+  const hasTurned = !saved.isConfirmed !== !now.isConfirmed || saved.fillsCalibration !== now.fillsCalibration;
+  return hasMoved || hasTurned || haveHabitsChanged(saved, now);
 }
 
 /** Keeps what was learned across restarts, by disk identity, without ever waiting for the disk. */
