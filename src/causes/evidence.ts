@@ -45,6 +45,6 @@ export interface DiskEvidence {
   victims: readonly string[];
   /** The node's pods whose containers wait to be created. */
   pulling: readonly { pod: string; images: string[] }[];
-  /** False while the pods' logs have not been measured, or cannot be. */
-  knowsLogs: boolean;
+  /** The pods' logs are `unseen` where their folder is not mounted. */
+  logs: 'pending' | 'unseen' | 'measured';
 }

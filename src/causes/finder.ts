@@ -72,7 +72,7 @@ export class CauseFinder {
     if (troubled.length === 0) return [];
     if (nowMs - (this.surveys.at(-1)?.sample.atMs ?? -Infinity) >= MIN_GAP_MS) this.survey(planning, troubled);
 
-    const sources = { fs: this.host, planning, surveys: this.surveys, logGrowth: this.logs.growth };
+    const sources = { fs: this.host, planning, surveys: this.surveys, logs: this.logs };
     const current = troubled.flatMap((disk) => {
       const evidence = evidenceOn(disk, sources);
       const hogs = disk.contention?.hogs.slice(0, MAX_HOGS) ?? [];

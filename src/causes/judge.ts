@@ -114,9 +114,12 @@ const logFlood: Rule = (writer, { suspects }) => {
   return { kind: 'log-flood', who, evidence, remedy: REMEDIES.logFlood };
 };
 
-const imagePull: Rule = ({ name, isPod, usage }, { pulling, knowsLogs }) => {
+const imagePull: Rule = ({ name, isPod, usage }, { pulling, logs, suspects }) => {
   const isUnpacking = !isPod && RUNTIME.test(name) && writtenBytes(usage) >= LARGE_PART * bytesOf(usage);
-  if (!isUnpacking || (pulling.length === 0 && !knowsLogs)) return undefined;
+  // A flood of logs keeps pods waiting too, so it has to be ruled out first.
+  const logged = sum(suspects.map(({ logBytesPerSecond = 0 }) => logBytesPerSecond));
+  const areLogsQuiet = logs === 'measured' && logged < NOTICEABLE_PART * writtenBytes(usage);
+  if (!isUnpacking || !(areLogsQuiet || (logs !== 'pending' && pulling.length > 0))) return undefined;
   const images = partiesText([...new Set(pulling.flatMap((each) => each.images))]);
   const what = images
     ? `while pods waited for ${images}`

@@ -2,6 +2,7 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import type { Host } from '../host/fs.js';
 import { readLogFiles } from '../host/log-files.js';
 import { logGrowth, type LogReading } from '../measure/log-growth.js';
+import type { DiskEvidence } from './evidence.js';
 
 const FIRST_GAP_MS = 1000;
 const STALE_MS = 15_000;
@@ -13,9 +14,14 @@ export class LogWatch {
 
   constructor(private readonly host: Pick<Host, 'locate'>) {}
 
-  /** Bytes a second by pod UID. Undefined without a recent reading, and where no log can be seen. */
+  /** Bytes a second by pod UID. Undefined without a recent reading. */
   get growth(): ReadonlyMap<string, number> | undefined {
-    return this.recent?.files.length ? this.recent.growth : undefined;
+    return this.recent?.growth;
+  }
+
+  get state(): DiskEvidence['logs'] {
+    const { recent } = this;
+    return !recent ? 'pending' : recent.files.length > 0 ? 'measured' : 'unseen';
   }
 
   refresh(podUids: ReadonlySet<string>): void {

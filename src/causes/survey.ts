@@ -14,6 +14,7 @@ import { deviceLabel } from '../plan/context.js';
 import { partyIdOf, type Planning } from '../plan/parties.js';
 import type { DiskEvidence, Suspect } from './evidence.js';
 import { BACKLOG } from './judge.js';
+import type { LogWatch } from './log-watch.js';
 
 /* Reads what the judge needs, and makes evidence of a few such readings. */
 
@@ -105,10 +106,10 @@ export interface Sources {
   planning: Planning;
   /** The oldest first. */
   surveys: readonly Survey[];
-  logGrowth: ReadonlyMap<string, number> | undefined;
+  logs: Pick<LogWatch, 'state' | 'growth'>;
 }
 
-function suspectsOn(device: string, { planning, surveys, logGrowth }: Sources): Suspect[] {
+function suspectsOn(device: string, { planning, surveys, logs }: Sources): Suspect[] {
   const now = surveys.at(-1);
   const otherDisks = planning.plan.disks.filter((disk) => disk.device !== device);
   return (now?.members ?? []).flatMap(({ cgroup, podUid, ...member }): Suspect[] => {
@@ -130,7 +131,7 @@ function suspectsOn(device: string, { planning, surveys, logGrowth }: Sources): 
         waitsUnseen: hasBareRow && (window.stalledFraction ?? 0) >= WAITING_FRACTION,
         elsewhere: Object.fromEntries(otherDisks.map((disk) => [disk.name, window.usage[disk.device] ?? NO_USAGE])),
         pageCache: before && after && pageCacheWindow(before, after, seconds),
-        logBytesPerSecond: podUid === undefined ? undefined : logGrowth?.get(podUid),
+        logBytesPerSecond: podUid === undefined ? undefined : logs.growth?.get(podUid),
       },
     ];
   });
@@ -165,6 +166,6 @@ export function evidenceOn(disk: DiskProtection, sources: Sources): DiskEvidence
       const images = pod ? imagesAwaited(pod) : [];
       return images.length > 0 ? [{ pod: podName ?? uid, images }] : [];
     }),
-    knowsLogs: sources.logGrowth !== undefined,
+    logs: sources.logs.state,
   };
 }

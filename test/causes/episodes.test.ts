@@ -224,6 +224,7 @@ t.test("the runtime's writes are a flood if a log explains them, and otherwise a
     scene.node.pod('search').status.containerStatuses = [waiting];
     return scene;
   };
+  t.equal(runtime().cause().kind, 'unit', 'until the logs are measured, it may be either');
   const [flood, pull] = [runtime(), runtime()];
   await Promise.all([withLogs(flood, { batch: 1.5 * MIB, db: 2000 }), withLogs(pull, { batch: 2000 })]);
   const [flooded, pulled] = [flood.cause(), pull.cause()];
