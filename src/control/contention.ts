@@ -147,13 +147,13 @@ function isWronged(user: User, contest: Contest, { filling, throng }: Fillers): 
 
 /** Any queue makes a victim look deep. To become a hog it must keep one of its own, and a long one if it takes little. */
 function hasTurned(user: User, contest: Contest, victims: readonly User[]): boolean {
-  const { scene, roles, filled, load, shareOf } = contest;
+  const { scene, roles, filled, load, shareOf, isHabitual } = contest;
   const served = (each: User): number => load(each) / shareOf(each);
   const lastingLoad = load(user) * Math.min(1, user.pace / totalIops(user.inQueue));
   const keepsQueue = user.depth >= (lastingLoad > FAR_BELOW * filled ? 2 * DEEP : HOG_DEPTH);
   return (
     ((scene.isBackedUp && !roles.areVictimsCatchingUp && keepsQueue) || takesMost(user, contest)) &&
-    victims.some((victim) => served(victim) < FAR_BELOW * served(user))
+    victims.some((victim) => isHabitual(victim) || served(victim) < FAR_BELOW * served(user))
   );
 }
 

@@ -190,7 +190,8 @@ function withOtherLane({ ceilings, measured }: Estimate, { lane, usage }: Spell,
   if (lane === 'both' || measured?.lane !== 'both' || !measured.hasTwoQueues) return ceilings;
   const isSameRate = Math.abs(Math.log(usage[lane][measure] / measured.usage[lane][measure])) < Math.log(AGREEMENT);
   const other = lane === 'read' ? 'write' : 'read';
-  return isSameRate ? measureCeiling(ceilings, measured.usage, other, measured.measure) : ceilings;
+  const otherMeasure = requestBytes(measured.usage[other]) > SMALL_REQUEST_BYTES ? 'throughputBytes' : measured.measure;
+  return isSameRate ? measureCeiling(ceilings, measured.usage, other, otherMeasure) : ceilings;
 }
 
 /** `pressing` is the IO that waited in the spell's queue. */

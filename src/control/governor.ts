@@ -209,7 +209,7 @@ export class Governor {
       return;
     const isFree = (key: string): boolean =>
       isLightIn(control.hold, key) || (!control.pacing && !brakeOf(control, key));
-    disk.habits = advanceHabits(disk.habits, count(), (id) => isFree(keyOf(device, id)));
+    disk.habits = advanceHabits(disk.habits, count(), disk.meter?.users ?? [], (id) => isFree(keyOf(device, id)));
     disk.learned = { ...disk.learned, habits: savedHabits(disk.habits) };
   }
 

@@ -15,8 +15,9 @@ export interface Habits {
   usage: ReadonlyMap<string, IoUsage>;
   /** The last census in which the disk kept up. */
   seen: Census['usage'];
-  /** How long a queue has stood since the last census. */
+  /** Since the last census: how long a queue has stood, and how long the parties were watched with none. */
   fullSeconds: number;
+  unqueuedSeconds: number;
 }
 
 /** What each party did on one disk over a few seconds. One that is left out did nothing. */
@@ -33,11 +34,13 @@ export const savedHabits = ({ usage }: Habits): SavedHabits =>
 
 export function restoreHabits(saved: SavedHabits = {}): Habits {
   const usage = new Map(Object.entries(saved));
-  return { usage, seen: usage, fullSeconds: 0 };
+  return { usage, seen: usage, fullSeconds: 0, unqueuedSeconds: 0 };
 }
 
 /** A slow disk is full for this long by chance. */
 const CHANCE_SECONDS = 1.2;
+/** This much of a census with no queue shows what a party does between its bursts, or its checkpoints. */
+const UNQUEUED_SECONDS = 2;
 /** A habit outlasts a lull. */
 const [RISE_SECONDS, FALL_SECONDS] = [2, 30];
 const LEAST_IOPS = 1;
@@ -48,13 +51,17 @@ const ALL_HABITS = 0.7;
 /** A long queue is never chance, so bursts that make one are no habit. */
 export function noteQueue(habits: Habits, scene: Scene): Habits {
   const seconds = hasLongQueue(scene) ? Infinity : scene.stands ? scene.seconds : 0;
-  return seconds > 0 ? { ...habits, fullSeconds: habits.fullSeconds + seconds } : habits;
+  if (seconds > 0) return { ...habits, fullSeconds: habits.fullSeconds + seconds };
+  const isUnqueued = scene.queued.length === 0 && scene.users.length > 0;
+  return isUnqueued ? { ...habits, unqueuedSeconds: habits.unqueuedSeconds + scene.seconds } : habits;
 }
 
 /** What a party does while it is not free is not its habit. Nor is what only one census shows, as a hog's slow start. */
-export function advanceHabits(before: Habits, census: Census, isFree: (id: string) => boolean): Habits {
-  const hasKeptUp = before.fullSeconds < CHANCE_SECONDS;
-  const seen = new Map([...census.usage].filter(([id]) => isFree(id)));
+export function advanceHabits(before: Habits, census: Census, users: readonly User[], isFree: (id: string) => boolean): Habits {
+  const hadQueue = before.fullSeconds >= CHANCE_SECONDS;
+  const hasKeptUp = !hadQueue || before.unqueuedSeconds >= UNQUEUED_SECONDS;
+  const shown = hadQueue ? users.map(({ party, unqueued }) => [party.id, unqueued] as const) : [...census.usage];
+  const seen = new Map(shown.filter(([id]) => isFree(id)));
   const usage = new Map<string, IoUsage>();
   for (const id of new Set([...before.usage.keys(), ...seen.keys()])) {
     const was = before.usage.get(id) ?? NO_USAGE;
@@ -63,7 +70,7 @@ export function advanceHabits(before: Habits, census: Census, isFree: (id: strin
     const habit = hasKeptUp || !isFree(id) ? smoothUsage(was, now, census.seconds, memorySeconds) : was;
     if (totalIops(habit) >= LEAST_IOPS) usage.set(id, habit);
   }
-  return { usage, seen: hasKeptUp ? seen : before.seen, fullSeconds: 0 };
+  return { usage, seen: hasKeptUp ? seen : before.seen, fullSeconds: 0, unqueuedSeconds: 0 };
 }
 
 /** It makes no more requests than it used to. A checkpoint adds many bytes, but few requests. */

@@ -144,7 +144,7 @@ export function admit(before: Hold | undefined, verdict: Verdict, scene: Scene, 
   }
   for (const user of added) {
     const readsFreely = isOnlyFlushing(user, verdict, ceilings);
-    victims.delete(user.key);
+    if (!readsFreely) victims.delete(user.key);
     hogs.set(user.key, { lastHeldMs: nowMs, free: user.inQueue, proofSeconds: Infinity, readsFreely });
   }
   const probes = { count: 0, lastMs: nowMs, creditSeconds: FIRST_CREDIT_SECONDS };

@@ -1,7 +1,7 @@
 import type { IoUsage } from '../lib/disk/usage.js';
 import { SLICE_SECONDS } from './model.js';
 import { NEVER_IDLE } from './queue.js';
-import type { Direction } from './rates.js';
+import { totalIops, type Direction } from './rates.js';
 import type { User } from './users.js';
 
 /** One window of the disks under one ceiling, which nearly always is one disk. */
@@ -44,6 +44,10 @@ export interface Scene {
 const LONG_QUEUE = 20;
 
 export const hasLongQueue = ({ excessMs, unloadedMs }: Scene): boolean => excessMs > LONG_QUEUE * unloadedMs;
+
+/** A queue that outlasts a window serves each kind of IO in lumps, and one large request may take all of the window. */
+export const isLumpy = ({ excessMs, seconds, usage }: Scene): boolean =>
+  excessMs > 1000 * seconds || totalIops(usage) === 0;
 
 /** The queue is not the bursts of brakes, since those are gone before the next slice. */
 export function isOverloaded(scene: Scene): boolean {

@@ -4,7 +4,7 @@ import { ALWAYS, isLarge, type Verdict } from './contention.js';
 import type { Estimate } from './estimate.js';
 import { CATCHING_UP_SECONDS } from './model.js';
 import { MEASURES, sum } from './rates.js';
-import type { Scene } from './scene.js';
+import { isLumpy, type Scene } from './scene.js';
 import { AGREEMENT } from './spell.js';
 import { HOG_DEPTH, type User } from './users.js';
 
@@ -24,9 +24,10 @@ export const isDeepSpell = (estimate: Estimate, nowMs: number): boolean =>
   isSlowSpell(estimate, nowMs) && fallenFraction(estimate) > 0.5;
 
 /** A disk that cannot do its usual work keeps everybody waiting, and they all catch up afterwards. None is a hog for that. */
-export function noteBacklog(estimate: Estimate, { nowMs, stands, queued, usage, isBackedUp }: Scene): Estimate {
+export function noteBacklog(estimate: Estimate, scene: Scene): Estimate {
+  const { nowMs, stands, queued, usage, isBackedUp } = scene;
   const { usual, mean, ceilings } = estimate;
-  const delivered = Math.max(isBackedUp ? 0 : loadOf(mean, ceilings), loadOf(usage, ceilings));
+  const delivered = Math.max(isBackedUp && !isLumpy(scene) ? 0 : loadOf(mean, ceilings), loadOf(usage, ceilings));
   const isUsualWork = loadOf(usual, ceilings) >= delivered / AGREEMENT;
   const isSlow = stands && isSlowSpell(estimate, nowMs);
   if (!isSlow && !(queued.length > 0 && isUsualWork)) return estimate;

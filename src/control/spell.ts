@@ -3,7 +3,7 @@ import { NO_USAGE } from '../measure/window.js';
 import { isStarved, loadOf, mixDistance, type Ceilings, type Lane } from './ceilings.js';
 import { DEEP } from './queue.js';
 import { blend, DIRECTIONS, totalIops, type Direction } from './rates.js';
-import type { Scene } from './scene.js';
+import { isLumpy, type Scene } from './scene.js';
 
 /* Gathers the windows of a standing queue, until they are enough to measure a ceiling. */
 
@@ -39,16 +39,20 @@ export function queuedLane(scene: Scene): Lane {
   return hasQueue(scene, longer) && isPassed && !isCrowdedOut ? longer : 'both';
 }
 
+/** One request in the other direction, or none, does not show whether that direction passes the queue. */
+const showsLane = ({ usage, seconds }: Scene | Spell): boolean =>
+  Math.min(usage.read.iops, usage.write.iops) * seconds >= 1.5;
+
 export function extendSpell(last: Spell | undefined, ceilings: Ceilings, scene: Scene, lane: Lane): Spell {
   const { nowMs, seconds, usage, excessMs } = scene;
-  // A queue that outlasts a window serves each kind of IO in lumps.
-  const isLumpy = (before: Spell): boolean => excessMs > 1000 * seconds && nowMs - before.lastMs < excessMs;
+  const isNextLump = (before: Spell): boolean =>
+    isLumpy(scene) && nowMs - before.lastMs < Math.max(excessMs, 1500 * seconds);
   const isAsFast = (spell: Spell): boolean =>
     seconds * totalIops(usage) < SPELL_REQUESTS / 2 ||
     Math.abs(Math.log(loadOf(usage, ceilings) / loadOf(spell.usage, ceilings))) < 1.5 * Math.log(AGREEMENT);
   const goesOn = (before: Spell): boolean =>
-    (before.lane === lane || Math.min(usage.read.iops, usage.write.iops) < 2 / seconds) &&
-    (isLumpy(before) || (mixDistance(before.usage, usage, ceilings) < 1 / 3 && isAsFast(before)));
+    (before.lane === lane || !showsLane(before) || !showsLane(scene)) &&
+    (isNextLump(before) || (mixDistance(before.usage, usage, ceilings) < 1 / 3 && isAsFast(before)));
   const open = [last, last?.interrupted].flatMap((each) => (each && nowMs - each.lastMs < SPELL_GAP_MS ? each : []));
   const earlier = open.find(goesOn);
   const [other] = open.filter((each) => each !== earlier).sort((a, b) => b.seconds - a.seconds);
@@ -58,7 +62,7 @@ export function extendSpell(last: Spell | undefined, ceilings: Ceilings, scene: 
   return {
     seconds: total,
     usage: mean,
-    lane,
+    lane: earlier && showsLane(earlier) && !showsLane(scene) ? earlier.lane : lane,
     hasTwoQueues,
     lastMs: nowMs,
     windows: (earlier?.windows ?? 0) + 1,

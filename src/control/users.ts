@@ -13,11 +13,12 @@ export interface User {
   key: string;
   device: string;
   party: Party;
-  /** What the disk did for it: in this window, lately, in the windows with any of its IO, and in those with a queue. */
+  /** What the disk did for it: in this window, lately, in the windows with any of its IO, with a queue, and with none. */
   usage: IoUsage;
   mean: IoUsage;
   mix: IoUsage;
   inQueue: IoUsage;
+  unqueued: IoUsage;
   /** What it did while the disk kept up, if it was there. */
   habit: IoUsage | undefined;
   /** `usage` over `MEMORY_SECONDS`, in which being held up and catching up cancel out. */
@@ -83,7 +84,7 @@ function smallWriteIops(write: IoRate): number {
 }
 
 function newUser(device: string, party: Party, { usage }: PartyWindow, habit: IoUsage | undefined): User {
-  const rates = { usage, mean: usage, mix: usage, inQueue: NO_USAGE, countedMix: usage, written: NO_IO };
+  const rates = { usage, mean: usage, mix: usage, inQueue: NO_USAGE, unqueued: NO_USAGE, countedMix: usage, written: NO_IO };
   const times = { lastIoMs: -Infinity, lastDirtyMs: -Infinity, lastBusyMs: -Infinity };
   const waits = {
     smallWriteIops: smallWriteIops(habit?.write ?? NO_IO),
@@ -256,7 +257,7 @@ export function advanceUsers(
       const perBusy = (1 - kept) / Math.max(0.01, busyFraction);
       user.inQueue = blend(user.inQueue, kept, usage, perBusy);
       user.depth = user.depth * kept + (waitedMs / 1000) * perBusy;
-    }
+    } else user.unqueued = smoothUsage(user.unqueued, usage, seconds, 1);
     // Alone it would have the whole disk, so it loses only the part of the queue that others fill.
     const toOthers = user.waiting * (queue.isSick || total === 0 ? 1 : 1 - loadOf(usage) / total);
     const wouldWaitMs = disk.busyFraction * Math.max(queue.excessMs.read, queue.excessMs.write);
