@@ -1,4 +1,4 @@
-import { NO_IO, scaleIo } from '../lib/disk/io.js';
+import { NO_IO, scaleIo, type IoRate } from '../lib/disk/io.js';
 import { KIB } from '../lib/quantity.js';
 import type { IoUsage } from '../lib/disk/usage.js';
 import { NO_USAGE } from '../measure/window.js';
@@ -239,11 +239,14 @@ export function planBrakes(
         const factor = user.countedMix[direction].iops / user.mix[direction].iops;
         return factor >= 1.5 && Number.isFinite(factor) && !isBulk ? factor : 1;
       };
-      const passing = usageFrom((direction, measure) => {
+      const passingIn = (direction: Direction): IoRate => {
         const isPieces = isBulk && direction === 'write';
-        if (measure === 'iops') return inSteps(direction, exact[direction].iops * joined(direction), isPieces);
-        return exact[direction].throughputBytes * (isPieces ? SLACK : 1);
-      });
+        const iops = inSteps(direction, exact[direction].iops * joined(direction), isPieces);
+        // Where the nearest step is too high, the bytes have to bind after all.
+        const isHeldByPieces = isPieces && (isProbing || iops <= (1 + NEARLY) * exact[direction].iops);
+        return { iops, throughputBytes: exact[direction].throughputBytes * (isHeldByPieces ? SLACK : 1) };
+      };
+      const passing = { read: passingIn('read'), write: passingIn('write') };
       const allowed = usageFrom((d, measure) =>
         measure === 'iops' ? passing[d].iops / joined(d) : exact[d].throughputBytes,
       );

@@ -37,6 +37,7 @@ import {
   TOP_HEAT,
   UNPAID_SECONDS,
   weigh,
+  withoutPassers,
   type Hold,
 } from './hold.js';
 import { fitModel, modelLoad } from './pacing.js';
@@ -132,7 +133,7 @@ function advancePhase(control: Control, before: Control, scene: Scene): Control 
   const { nowMs } = scene;
   const isPacingFull = pacing !== undefined && modelLoad(scene.usage, pacing.model) >= 0.85;
   const kept =
-    control.hold && prune(control.hold, scene, budgetOf(control.hold, estimate, scene).ceilings, isPacingFull);
+    control.hold && prune(withoutPassers(control.hold, scene, estimate), scene, budgetOf(control.hold, estimate, scene).ceilings, isPacingFull);
   if (!kept || !scene.enforced) return { ...control, hold: kept };
   const isPressed = isPacingFull || scene.users.some((user) => kept.hogs.has(user.key) && scene.isHeld(user));
   const hold = isPressed ? makeUpUse(kept, scene, estimate.ceilings) : kept;

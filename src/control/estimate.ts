@@ -111,6 +111,13 @@ function pressedMeasure(usage: IoUsage, { ceilings, known, measured }: Estimate)
   return bytes <= SMALL_REQUEST_BYTES / (known.includes('iops') ? 4 : 2) ? 'iops' : nearestMeasure(usage, ceilings);
 }
 
+/** A known ceiling that is full explains a queue, whoever waits in it. */
+function explainedMeasure({ ceilings, known }: Estimate, { usage, lane }: Spell): Measure | undefined {
+  const nearest = nearestMeasure(usage, ceilings);
+  const load = addIo(usage.read, usage.write)[nearest] / ceilings.both[nearest];
+  return lane === 'both' && known.includes(nearest) && Math.abs(Math.log(load)) < 2 * Math.log(AGREEMENT) ? nearest : undefined;
+}
+
 /** What a hold does to a window. */
 export interface Braking {
   phase: 'drain' | 'steady' | 'probe' | 'steep probe' | undefined;
@@ -198,7 +205,7 @@ function withOtherLane({ ceilings, measured }: Estimate, { lane, usage }: Spell,
 function takeIn(before: Estimate, spell: Spell, pressing: IoUsage, scene: Scene): Estimate {
   const { nowMs } = scene;
   const inLane = spell.lane === 'both' ? pressing : only(spell.lane, spell.usage);
-  const measure = pressedMeasure(inLane, before);
+  const measure = explainedMeasure(before, spell) ?? pressedMeasure(inLane, before);
   const ceilings = measureCeiling(withOtherLane(before, spell, measure), spell.usage, spell.lane, measure);
   const isSame = agrees(before, spell);
   const sinceMs = before.measured && isSame ? before.measured.sinceMs : nowMs;

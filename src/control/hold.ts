@@ -4,9 +4,9 @@ import { ALWAYS, canFillQueue, missesGoal, type Roles, type Verdict } from './co
 import type { Estimate } from './estimate.js';
 import { flushSeconds, isOnlyFlushing } from './flushes.js';
 import { CATCHING_UP_SECONDS, VICTIM_LOSS } from './model.js';
-import { smooth, totalIops } from './rates.js';
+import { only, smooth, sum, totalIops } from './rates.js';
 import type { Scene } from './scene.js';
-import { HOG_DEPTH, isActive, isDeep, type User } from './users.js';
+import { ACTIVE_PACE, HOG_DEPTH, isActive, isDeep, type User } from './users.js';
 
 /* A hold is a period in which hogs are held back for victims. This file says who is in it, and how hard it holds. */
 
@@ -162,6 +162,17 @@ export function restart(hold: Hold, scene: Scene): Hold {
     if (was && waitMs > was.waitMs) victims.set(key, { ...was, waitMs, delivered: scene.usage });
   }
   return { ...hold, ...NO_DEBTS, victims, phase: drain(scene) };
+}
+
+/** A flush that was only foreseen has now been measured. Readers who passed its queue have nothing to gain from a brake. */
+export function withoutPassers(hold: Hold, scene: Scene, { measured, ceilings }: Estimate): Hold {
+  if (measured?.atMs !== scene.nowMs || measured.lane !== 'write' || scene.queued.includes('read')) return hold;
+  const hogs = scene.users.filter(({ key }) => hold.hogs.get(key)?.readsFreely === false);
+  if (sum(hogs, ({ mix }) => loadOf(only('read', mix), ceilings)) > VICTIM_LOSS) return hold;
+  const victims = new Map(hold.victims);
+  for (const { key, usage, lasting } of scene.users)
+    if (usage.read.iops > 0 && lasting.write.iops < ACTIVE_PACE && !victims.get(key)?.delivered) victims.delete(key);
+  return { ...hold, victims };
 }
 
 /** Drops the victims that would lose little, and the hogs that have long been good. Without both, the hold ends. */

@@ -62,7 +62,8 @@ export const MEMORY_SECONDS = 10;
 const MIX_SECONDS = 2;
 const FORGET_MS = 60_000;
 /** A party is active while it makes a request every few seconds, and the next is not overdue. */
-const [ACTIVE_PACE, ACTIVE_MS] = [0.15, 3000];
+export const ACTIVE_PACE = 0.15;
+const ACTIVE_MS = 3000;
 /** A party that makes this many requests a second is at work all the time. */
 export const STEADY_IOPS = 10;
 /** A party that only catches up on its usual work seldom has this many requests in flight for long. */
