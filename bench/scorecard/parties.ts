@@ -22,6 +22,7 @@ export type Stream =
       pods?: number;
       rounds?: number;
       delaySeconds?: number;
+      isWrite?: boolean;
     }
   /** Writes `bytes` to the page cache, calls fsync, and rests. Writeback comes in requests of `lumpBytes`. */
   | { type: 'buffered'; bytes: number; lumpBytes: number; cacheBytesPerSecond: number; restSeconds: number }
@@ -119,7 +120,7 @@ function openLoop(
 
 function jobs(
   context: Context,
-  { count, depth, bytes, restSeconds, pods = 1, rounds = Infinity }: Stream & { type: 'jobs' },
+  { count, depth, bytes, restSeconds, pods = 1, rounds = Infinity, isWrite = false }: Stream & { type: 'jobs' },
 ) {
   const { node, spec } = context;
   (function runJob(round: number) {
@@ -127,7 +128,7 @@ function jobs(
     const id = round % pods === 0 ? spec.id : `${spec.id}/${round % pods}`;
     const cgroup = node.cgroups.get(id) ?? node.addCgroup(id, spec.diskIndex ?? 0, spec.terms);
     let [started, ended] = [0, 0];
-    const one = () => started++ < count && request({ ...context, cgroup }, false, bytes, false, next);
+    const one = () => started++ < count && request({ ...context, cgroup }, isWrite, bytes, false, next);
     function next() {
       if (++ended < count) return void one();
       if (pods === Infinity) node.clock.after(1000, () => node.cgroups.delete(id));
