@@ -1,11 +1,10 @@
 import { NO_IO, scaleIo, type IoRate } from '../lib/disk/io.js';
-import { KIB } from '../lib/quantity.js';
 import type { IoUsage } from '../lib/disk/usage.js';
 import { NO_USAGE } from '../measure/window.js';
 import { ceilingFor, loadOf, type Ceilings } from './ceilings.js';
-import { hasBacklog } from './flushes.js';
+import { commitsBesideWriteback, FEW_WRITES, hasBacklog, isBulkWriter } from './flushes.js';
 import { standings } from './habits.js';
-import { LARGE_SHARE, steadyMs, type Hold } from './hold.js';
+import { isWorkingOff, LARGE_SHARE, steadyMs, type Hold } from './hold.js';
 import { NEVER_IDLE } from './queue.js';
 import {
   blend,
@@ -54,22 +53,10 @@ const LATELY_MS = 1000;
 export const SILENT_MS = 350;
 /** A window shows nothing of a brake that lets fewer requests into it. */
 export const FEW_REQUESTS = 3;
-const FEW_WRITES = 10;
-const FEW_COMMITS_IOPS = 1 / 3;
 /** For a second at a time, the pieces of writeback are this much larger than their mean. */
 const LARGER_PIECES = 1.25;
-const BULK_BYTES = 96 * KIB;
 /** A figure that is this many times too high does not bind. */
 export const SLACK = 100;
-
-/** Its writes are all large pieces of writeback, so a limit on their number holds no commit. */
-const isBulkWriter = ({ unwrittenBytes, smallWriteIops, written }: User): boolean =>
-  unwrittenBytes !== undefined &&
-  smallWriteIops < FEW_COMMITS_IOPS &&
-  (written.iops < FEW_WRITES || requestBytes(written) >= BULK_BYTES);
-
-/** Behind io.max its commits queue behind its writeback. io.cost makes the flusher itself wait, and lets them pass. */
-export const commitsBesideWriteback = (user: User): boolean => user.unwrittenBytes !== undefined && !isBulkWriter(user);
 
 /** The foreground wants all while it waits in a queue. Otherwise the most that it has lately used stays free for it. */
 function foregroundLoad({ waiting, usage, mix, peakIops }: User, { stands }: Scene, ceilings: Ceilings): number {
@@ -172,8 +159,9 @@ function allowance(user: User, share: number, ceilings: Ceilings): IoUsage {
 }
 
 /** A drain leaves alone whoever has not met its brake. A light party that was taken for a hog would meet every drain. */
-export function undrained({ hogs, phase }: Hold, brakes: ReadonlyMap<string, Brake>, nowMs: number): [string, Brake][] {
-  if (phase.kind !== 'drain') return [];
+export function undrained(hold: Hold, brakes: ReadonlyMap<string, Brake>, scene: Scene): [string, Brake][] {
+  const [{ hogs, phase }, { nowMs }] = [hold, scene];
+  if (phase.kind !== 'drain' || isWorkingOff(hold, scene)) return [];
   return [...brakes].filter(([key]) => nowMs - (hogs.get(key)?.lastHeldMs ?? nowMs) > 2 * LATELY_MS);
 }
 

@@ -19,17 +19,18 @@
  */
 import type { CostModel } from '../lib/disk/cost-model.js';
 import type { IoUsage } from '../lib/disk/usage.js';
-import { commitsBesideWriteback, planBrakes, shareOut, undrained, type Brake, type Budget } from './brakes.js';
+import { planBrakes, shareOut, undrained, type Brake, type Budget } from './brakes.js';
 import { loadOf, stretchCeilings } from './ceilings.js';
 import { judgeQueue, keepsStalling, NOBODY, type Verdict } from './contention.js';
-import { advanceEstimate, isDistrusted, type Estimate } from './estimate.js';
+import { advanceEstimate, isDistrusted, type Braking, type Estimate } from './estimate.js';
 import { favour } from './favour.js';
-import { judgeDirtyPages } from './flushes.js';
+import { commitsBesideWriteback, judgeDirtyPages } from './flushes.js';
 import { admitHeirs, advanceHeirs, brakeOf, NO_HEIRS, type Heirs } from './heirs.js';
 import {
   admit,
   advanceDrain,
   drain,
+  isWorkingOff,
   makeUpUse,
   prune,
   restart,
@@ -225,13 +226,19 @@ function pace(control: Control, hold: Hold, scene: Scene, budget: Budget, planne
   };
 }
 
+/** A backlog keeps the disk full through a drain, so it measures the disk as any standing queue does. */
+function brakingOf(hold: Hold, scene: Scene): Braking['phase'] {
+  const { phase } = hold;
+  if (phase.kind === 'drain') return isWorkingOff(hold, scene) ? 'steady' : 'drain';
+  return phase.kind === 'probe' && phase.isSteep ? 'steep probe' : phase.kind;
+}
+
 export function advanceControl(before: Control, scene: Scene): Control {
-  const phase = scene.enforced ? before.hold?.phase : undefined;
   const unbraked = scene.users
     .filter(({ key }) => before.hold?.hogs.has(key))
     .reduce((rest, { usage }) => subtractUsage(rest, usage), scene.usage);
   const freeWaitMs = Math.max(0, ...[...(before.hold?.victims.values() ?? [])].map(({ waitMs }) => waitMs));
-  const kind = phase?.kind === 'probe' && phase.isSteep ? 'steep probe' : phase?.kind;
+  const kind = scene.enforced && before.hold ? brakingOf(before.hold, scene) : undefined;
   const estimate = noteBacklog(advanceEstimate(before.estimate, scene, { phase: kind, unbraked, freeWaitMs }), scene);
   const control = advancePhase(judge({ ...before, estimate }, scene), before, scene);
   const { hold } = control;
@@ -241,7 +248,7 @@ export function advanceControl(before: Control, scene: Scene): Control {
   const { shares, planned } = shareOut(hold, scene, budget);
   const brakes = new Map([
     ...planBrakes(hold, shares, (key) => brakeOf(before, key), budget, scene.splitBytes),
-    ...undrained(hold, before.brakes, scene.nowMs),
+    ...undrained(hold, before.brakes, scene),
   ]);
   const heirs = advanceHeirs(control.heirs, hold, brakes, scene);
   return pace({ ...control, brakes, heirs }, hold, scene, budget, planned);

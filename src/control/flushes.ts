@@ -1,5 +1,5 @@
 import type { IoUsage } from '../lib/disk/usage.js';
-import { MIB } from '../lib/quantity.js';
+import { KIB, MIB } from '../lib/quantity.js';
 import { loadOf, type Ceilings } from './ceilings.js';
 import { NOBODY, type Roles, type Verdict } from './contention.js';
 import { keepsHabit } from './habits.js';
@@ -14,6 +14,18 @@ import { isAtLimit, MEMORY_SECONDS, STEADY_IOPS, type User } from './users.js';
 
 const BOUNDED_SECONDS = 0.5;
 const MOSTLY = 0.6;
+export const FEW_WRITES = 10;
+const FEW_COMMITS_IOPS = 1 / 3;
+const BULK_BYTES = 96 * KIB;
+
+/** Its writes are all large pieces of writeback, so a limit on their number holds no commit. */
+export const isBulkWriter = ({ unwrittenBytes, smallWriteIops, written }: User): boolean =>
+  unwrittenBytes !== undefined &&
+  smallWriteIops < FEW_COMMITS_IOPS &&
+  (written.iops < FEW_WRITES || requestBytes(written) >= BULK_BYTES);
+
+/** Behind io.max its commits queue behind its writeback. io.cost makes the flusher itself wait, and lets them pass. */
+export const commitsBesideWriteback = (user: User): boolean => user.unwrittenBytes !== undefined && !isBulkWriter(user);
 
 /** How long the disk will need for a party's dirty pages. */
 export const flushSeconds = ({ dirtyBytes }: User, { both }: Ceilings): number => dirtyBytes / both.throughputBytes;

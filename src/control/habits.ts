@@ -66,8 +66,10 @@ export function advanceHabits(before: Habits, census: Census, users: readonly Us
   for (const id of new Set([...before.usage.keys(), ...seen.keys()])) {
     const was = before.usage.get(id) ?? NO_USAGE;
     const now = combine(seen.get(id) ?? NO_USAGE, before.seen.get(id) ?? NO_USAGE, Math.min);
-    const memorySeconds = totalIops(now) > totalIops(was) ? RISE_SECONDS : FALL_SECONDS;
-    const habit = hasKeptUp || !isFree(id) ? smoothUsage(was, now, census.seconds, memorySeconds) : was;
+    const isMore = totalIops(now) > totalIops(was);
+    // What it does between queues leaves out its own short bursts, so that can only raise a habit.
+    const isTold = !hadQueue || !isFree(id) || (hasKeptUp && isMore);
+    const habit = isTold ? smoothUsage(was, now, census.seconds, isMore ? RISE_SECONDS : FALL_SECONDS) : was;
     if (totalIops(habit) >= LEAST_IOPS) usage.set(id, habit);
   }
   return { usage, seen: hasKeptUp ? seen : before.seen, fullSeconds: 0, unqueuedSeconds: 0 };

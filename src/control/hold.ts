@@ -2,7 +2,7 @@ import type { IoUsage } from '../lib/disk/usage.js';
 import { loadOf, type Ceiling, type Ceilings } from './ceilings.js';
 import { ALWAYS, canFillQueue, missesGoal, type Roles, type Verdict } from './contention.js';
 import type { Estimate } from './estimate.js';
-import { flushSeconds, isOnlyFlushing } from './flushes.js';
+import { flushSeconds, isBulkWriter, isOnlyFlushing } from './flushes.js';
 import { CATCHING_UP_SECONDS, VICTIM_LOSS } from './model.js';
 import { only, smooth, sum, totalIops } from './rates.js';
 import type { Scene } from './scene.js';
@@ -89,8 +89,16 @@ export const drain = ({ nowMs, excessMs }: Scene): Phase => ({
   untilMs: nowMs + Math.min(1000, 80 + excessMs),
 });
 
+/** The disk is still at the writes that hogs handed over before their brakes. To hold back more costs it no work. */
+export function isWorkingOff({ hogs }: Hold, { users, usage, stands, excessMs, isRefused }: Scene): boolean {
+  const writers = users.filter((user) => hogs.has(user.key) && isBulkWriter(user) && !isRefused(user));
+  const bytes = sum(writers, (user) => user.usage.write.throughputBytes);
+  return stands && excessMs > FLUSHING_MS && 2 * bytes >= usage.read.throughputBytes + usage.write.throughputBytes && bytes > 0;
+}
+
 export function advanceDrain(hold: Hold, { untilMs }: { untilMs: number }, scene: Scene, ceilings: Ceilings): Hold {
   if (scene.isBrakePending) return { ...hold, phase: drain(scene) };
+  if (isWorkingOff(hold, scene)) return { ...hold, phase: { kind: 'drain', untilMs: Math.max(untilMs, scene.nowMs) } };
   const isFull = scene.isBackedUp || loadOf(scene.usage, ceilings) > (scene.stands ? 0.8 : TOP_HEAT);
   if (scene.nowMs + 50 < untilMs + (isFull ? LONGER_DRAIN_MS : 0)) return hold;
   return { ...hold, phase: { kind: 'steady', drainedMs: scene.nowMs } };

@@ -1,9 +1,9 @@
 import type { CostModel } from '../lib/disk/cost-model.js';
 import type { IoUsage } from '../lib/disk/usage.js';
-import { commitsBesideWriteback, IOPS_STEP, SLACK } from './brakes.js';
+import { IOPS_STEP, SLACK } from './brakes.js';
 import { ceilingFor } from './ceilings.js';
 import { isDistrusted, type Estimate } from './estimate.js';
-import { hasBacklog } from './flushes.js';
+import { commitsBesideWriteback, hasBacklog } from './flushes.js';
 import type { Control } from './control.js';
 import { inheritedBrake } from './heirs.js';
 import { LITTLE_MEMORY_BYTES } from './model.js';
