@@ -14,7 +14,7 @@ import {
 import { NEVER_IDLE, SMALL_REQUEST_BYTES } from './queue.js';
 import { combine, only, requestBytes, scaleUsage, smoothUsage, sum, type Measure } from './rates.js';
 import { isOverloaded, type Scene } from './scene.js';
-import { AGREEMENT, extendSpell, isLongEnough, queuedLane, type Spell } from './spell.js';
+import { AGREEMENT, extendSpell, hasSeveralRequests, isLongEnough, queuedLane, type Spell } from './spell.js';
 import { isDeep } from './users.js';
 
 /* What a disk can do. While a queue stands it delivers all that it can, so half a second of that measures a ceiling. */
@@ -60,6 +60,7 @@ export interface Estimate {
 const [BEST_SECONDS, USUAL_SECONDS] = [300, 5];
 /** A rate may include burst credit, so only this part of it counts as proof of a ceiling. */
 const SUSTAINED = 0.9;
+const CLOSE_FIT = 1.04;
 
 export const newEstimate = (ceilings: Ceilings): Estimate => ({
   ceilings,
@@ -81,14 +82,17 @@ export const newEstimate = (ceilings: Ceilings): Estimate => ({
 
 /** A first estimate for disks that turn out to share a ceiling: the most that any of them has shown. */
 export function joinEstimates(estimates: readonly Estimate[]): Estimate {
-  return estimates.reduce((a, b) => {
-    const ceilings = guessCeilings({ read: a.ceilings.both, write: b.ceilings.both });
-    return {
-      ...newEstimate(ceilings),
-      usual: addUsage(a.usual, b.usual),
-      known: [...new Set([...a.known, ...b.known])],
-    };
-  });
+  if (estimates.length === 1 && estimates[0]) return estimates[0];
+  function most(measure: Measure): number {
+    const shown = estimates.filter(({ known }) => known.includes(measure));
+    return Math.max(...(shown.length > 0 ? shown : estimates).map(({ ceilings }) => ceilings.both[measure]));
+  }
+  const both = { iops: most('iops'), throughputBytes: most('throughputBytes') };
+  return {
+    ...newEstimate(guessCeilings({ read: both, write: both })),
+    usual: estimates.map(({ usual }) => usual).reduce(addUsage),
+    known: [...new Set(estimates.flatMap(({ known }) => known))],
+  };
 }
 
 /** The IO that waits for the disk, and not for a brake. Undefined when what looks like a queue is the bursts of brakes. */
@@ -115,7 +119,9 @@ function pressedMeasure(usage: IoUsage, { ceilings, known, measured }: Estimate)
 function explainedMeasure({ ceilings, known }: Estimate, { usage, lane }: Spell): Measure | undefined {
   const nearest = nearestMeasure(usage, ceilings);
   const load = addIo(usage.read, usage.write)[nearest] / ceilings.both[nearest];
-  return lane === 'both' && known.includes(nearest) && Math.abs(Math.log(load)) < 2 * Math.log(AGREEMENT) ? nearest : undefined;
+  // A queue in one direction may be at a ceiling of its own, so the common one has to fit closely.
+  const tolerance = lane === 'both' ? AGREEMENT : CLOSE_FIT;
+  return known.includes(nearest) && Math.abs(Math.log(load)) < Math.log(tolerance) ? nearest : undefined;
 }
 
 /** What a hold does to a window. */
@@ -148,18 +154,17 @@ export function advanceEstimate(last: Estimate, scene: Scene, { phase, unbraked,
   const before = { ...last, ceilings, mean, sustained, best, bestTotal, usual };
   if (!scene.stands) {
     // A hog that has finished leaves a probe with what it has seen so far.
-    if (phase === 'steep probe' && before.spell && nowMs - before.spell.lastMs <= 1000 * seconds + 1)
-      return takeIn(before, before.spell, before.spell.usage, scene);
-    return before;
+    const { spell } = before;
+    const hasJustEnded = phase === 'steep probe' && spell && nowMs - spell.lastMs <= 1000 * seconds + 1;
+    return hasJustEnded && hasSeveralRequests(spell) ? takeIn(before, spell, spell.usage, scene) : before;
   }
   const lane = queuedLane(scene);
   // Brakes that were set for a ceiling of both directions cannot keep a queue from the first ceiling of one.
   const isNewLane = lane !== 'both' && ioFraction(usage[lane], before.ceilings[lane]) === 0;
   const isFull = (isNewLane || isProbing) && scene.busyFraction >= NEVER_IDLE;
   const unheld = unheldUsage(scene, before.ceilings) ?? (isFull || isOverloaded(scene) ? usage : undefined);
+  if (phase === 'drain' || !unheld) return before;
   // A window that began or ended without a queue has burst credit in it, or idle time.
-  if (phase === 'drain') return { ...before, spell: undefined };
-  if (!unheld) return before;
   if (!scene.isQueuedThroughout) {
     const spell = {
       seconds: 0,
@@ -202,11 +207,17 @@ function withOtherLane({ ceilings, measured }: Estimate, { lane, usage }: Spell,
 }
 
 /** `pressing` is the IO that waited in the spell's queue. */
-function takeIn(before: Estimate, spell: Spell, pressing: IoUsage, scene: Scene): Estimate {
+function takeIn(before: Estimate, seen: Spell, pressing: IoUsage, scene: Scene): Estimate {
   const { nowMs } = scene;
+  const explained = explainedMeasure(before, seen);
+  const spell: Spell = explained ? { ...seen, lane: 'both' } : seen;
   const inLane = spell.lane === 'both' ? pressing : only(spell.lane, spell.usage);
-  const measure = explainedMeasure(before, spell) ?? pressedMeasure(inLane, before);
-  const ceilings = measureCeiling(withOtherLane(before, spell, measure), spell.usage, spell.lane, measure);
+  const pressed = pressedMeasure(inLane, before);
+  const measure = explained ?? pressed;
+  const ceilings =
+    measure === pressed
+      ? measureCeiling(withOtherLane(before, spell, measure), spell.usage, spell.lane, measure)
+      : raiseCeilings(before.ceilings, spell.usage);
   const isSame = agrees(before, spell);
   const sinceMs = before.measured && isSame ? before.measured.sinceMs : nowMs;
   const left = ceilings[spell.lane][measure] / (before.measured?.ceilings[spell.lane][measure] ?? Infinity);

@@ -22,6 +22,7 @@ export interface Spell {
 
 /** A spell needs this long, and either this many requests or thrice the time. */
 const [SPELL_SECONDS, SPELL_REQUESTS] = [0.4, 50];
+const SEVERAL = 3;
 const SPELL_GAP_MS = 10_000;
 /** Two measurements within this factor agree. */
 export const AGREEMENT = 1.15;
@@ -68,6 +69,11 @@ export function extendSpell(last: Spell | undefined, ceilings: Ceilings, scene: 
     windows: (earlier?.windows ?? 0) + 1,
     interrupted: other && { ...other, interrupted: undefined },
   };
+}
+
+/** One request more or less would not change its figure by half. */
+export function hasSeveralRequests({ seconds, usage: { read, write } }: Spell): boolean {
+  return seconds * (read.throughputBytes > write.throughputBytes ? read : write).iops >= SEVERAL;
 }
 
 /** A probe's queue is of our own making, so a rougher figure has to do. */

@@ -1,6 +1,7 @@
 // What a party did while the disk kept up, and what a checkpoint does to a database's standing.
 import t from 'tap';
 import { ioqos } from '../../bench/scorecard/agent.js';
+import { MIB } from '../../bench/scorecard/devices.js';
 import { runWorld } from '../../bench/scorecard/run.js';
 import * as scenes from '../../bench/scorecard/scenes.js';
 import { databaseWorld } from '../support/database-worlds.js';
@@ -165,4 +166,26 @@ t.test("a hog's slow start is no habit", async (t) => {
       .at(20)
       .braked.includes('slow'),
   );
+});
+
+t.test('checkpoints in every census do not keep a database from having a habit', async (t) => {
+  const db = database(clients(16, { perSecond: 200 }), commits(25), writeback(24, 4.5));
+  const { parties } = govern(worldOf([db, ...many(8, reads(16))], { disk }));
+  between(t, 'its rate', lateRate(parties.db), 190);
+});
+
+t.test('hogs that first waited behind a flood are held for a database', async (t) => {
+  const flood = heavy('flood', [{ type: 'flood', cacheBytesPerSecond: 200 * MIB }], { startSeconds: 15 });
+  const db = database(clients(16, { perSecond: 200 }));
+  const { parties } = govern(withoutIoCost(worldOf([db, flood, ...many(8, reads(16), 15.5)], { disk })));
+  between(t, 'its latency', lateMeanMs(parties.db), 0, 10);
+});
+
+t.test('a database that compacts with direct writes has no brake on its reads', async (t) => {
+  const compaction = { type: 'jobs', count: 240, depth: 8, bytes: MIB / 2, restSeconds: 8, isWrite: true };
+  const db = database(clients(8, { perSecond: 250 }), commits(20), compaction);
+  const { parties, everBraked } = govern(withoutIoCost(worldOf([db, READER, ...many(8, reads(16))], { disk })));
+  t.ok(everBraked.includes('db'), 'its writes are held');
+  between(t, 'its rate', lateRate(parties.db), 240);
+  between(t, 'its latency', lateMeanMs(parties.db), 0, 8);
 });

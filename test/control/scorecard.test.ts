@@ -95,7 +95,12 @@ t.test('bursts measure a disk that is already held for a flush', async (t) => {
 });
 
 t.test('a first guess is not taken for a speed that the disk has lost, and is not tried again', async (t) => {
-  between(t, 'p99', govern(drawWorld(4242, 696)).parties['light-0'].settledP99Ms, 0, 50);
+  const world = drawWorld(4242, 696);
+  const ceilings = [];
+  const onTick = (governor, { device, nowMs }) =>
+    nowMs > 6000 && ceilings.push(governor.groupOf(device).control.estimate.ceilings.both.iops);
+  runWorld(world, ioqos({ onTick }));
+  between(t, 'its highest ceiling, to the true one', Math.max(...ceilings) / world.disk.buckets.both.iops, 0.9, 1.2);
 });
 
 for (const [name, index] of Object.entries({
