@@ -159,9 +159,14 @@ function allowance(user: User, share: number, ceilings: Ceilings): IoUsage {
 }
 
 /** A drain leaves alone whoever has not met its brake. A light party that was taken for a hog would meet every drain. */
-export function undrained(hold: Hold, brakes: ReadonlyMap<string, Brake>, scene: Scene): [string, Brake][] {
+export function undrained(
+  hold: Hold,
+  brakes: ReadonlyMap<string, Brake>,
+  scene: Scene,
+  ceilings: Ceilings,
+): [string, Brake][] {
   const [{ hogs, phase }, { nowMs }] = [hold, scene];
-  if (phase.kind !== 'drain' || isWorkingOff(hold, scene)) return [];
+  if (phase.kind !== 'drain' || isWorkingOff(hold, scene, ceilings)) return [];
   return [...brakes].filter(([key]) => nowMs - (hogs.get(key)?.lastHeldMs ?? nowMs) > 2 * LATELY_MS);
 }
 

@@ -37,6 +37,7 @@ import {
   rolesIn,
   TOP_HEAT,
   UNPAID_SECONDS,
+  USUAL_DRAIN_MS,
   weigh,
   withoutPassers,
   type Hold,
@@ -45,7 +46,7 @@ import { fitModel, modelLoad } from './pacing.js';
 import { advanceProbe, isProbeDue, startProbe, tryCeilings } from './probe.js';
 import { BUSY_FRACTION } from './queue.js';
 import { subtractUsage, scaleUsage, smoothUsage, sum, totalIops } from './rates.js';
-import type { Scene } from './scene.js';
+import { isOverloaded, type Scene } from './scene.js';
 import { blamedHogs, hasOutlastedSpell, isBehind, isDeepSpell, noteBacklog, restored } from './slowdown.js';
 import { AGREEMENT } from './spell.js';
 import { STEADY_IOPS, type User } from './users.js';
@@ -118,7 +119,12 @@ function judge(control: Control, scene: Scene): Control {
   const verdict = judgeQueue(scene, estimate.ceilings, roles);
   if (scene.nowMs < control.restUntilMs) return { ...control, verdict };
   const isFresh = scene.nowMs - (estimate.measured?.atMs ?? -Infinity) < FRESH_MS;
-  const blamed = { ...verdict, hogs: blamedHogs(estimate, verdict, scene) };
+  // A backlog serves each party in lumps, so all look deep in it.
+  const isBacklogged = hold !== undefined && isWorkingOff(hold, scene, estimate.ceilings);
+  const blamed = {
+    ...verdict,
+    hogs: isBacklogged ? verdict.hogs.filter(roles.isHog) : blamedHogs(estimate, verdict, scene),
+  };
   const queued = hold || isFresh ? admit(hold, blamed, scene, estimate.ceilings) : hold;
   const isFlushAhead = scene.enforced && (hold !== undefined || !scene.stands);
   const flushed = isFlushAhead
@@ -134,10 +140,21 @@ function advancePhase(control: Control, before: Control, scene: Scene): Control 
   const { nowMs } = scene;
   const isPacingFull = pacing !== undefined && modelLoad(scene.usage, pacing.model) >= 0.85;
   const kept =
-    control.hold && prune(withoutPassers(control.hold, scene, estimate), scene, budgetOf(control.hold, estimate, scene).ceilings, isPacingFull);
+    control.hold &&
+    prune(
+      withoutPassers(control.hold, scene, estimate),
+      scene,
+      budgetOf(control.hold, estimate, scene).ceilings,
+      isPacingFull,
+    );
   if (!kept || !scene.enforced) return { ...control, hold: kept };
   const isPressed = isPacingFull || scene.users.some((user) => kept.hogs.has(user.key) && scene.isHeld(user));
-  const hold = isPressed ? makeUpUse(kept, scene, estimate.ceilings) : kept;
+  // A disk with a long queue lacks no work.
+  const hold = isOverloaded(scene)
+    ? { ...kept, makeUp: 0 }
+    : isPressed
+      ? makeUpUse(kept, scene, estimate.ceilings)
+      : kept;
 
   if (hold.phase.kind === 'probe') {
     const isInForce = !pacing || (scene.isPacingInForce && pacing.wasInForce);
@@ -226,11 +243,12 @@ function pace(control: Control, hold: Hold, scene: Scene, budget: Budget, planne
   };
 }
 
-/** A backlog keeps the disk full through a drain, so it measures the disk as any standing queue does. */
-function brakingOf(hold: Hold, scene: Scene): Braking['phase'] {
+/** A backlog keeps the disk full through a drain, so it measures the disk once. Its end is no guide, since parties catch up. */
+function brakingOf(hold: Hold, scene: Scene, { ceilings, measured }: Estimate): Braking['phase'] {
   const { phase } = hold;
-  if (phase.kind === 'drain') return isWorkingOff(hold, scene) ? 'steady' : 'drain';
-  return phase.kind === 'probe' && phase.isSteep ? 'steep probe' : phase.kind;
+  if (phase.kind !== 'drain') return phase.kind === 'probe' && phase.isSteep ? 'steep probe' : phase.kind;
+  const isDue = scene.nowMs - phase.sinceMs > USUAL_DRAIN_MS && (measured?.atMs ?? -Infinity) < phase.sinceMs;
+  return isDue && isWorkingOff(hold, scene, ceilings) ? 'steady' : 'drain';
 }
 
 export function advanceControl(before: Control, scene: Scene): Control {
@@ -238,7 +256,7 @@ export function advanceControl(before: Control, scene: Scene): Control {
     .filter(({ key }) => before.hold?.hogs.has(key))
     .reduce((rest, { usage }) => subtractUsage(rest, usage), scene.usage);
   const freeWaitMs = Math.max(0, ...[...(before.hold?.victims.values() ?? [])].map(({ waitMs }) => waitMs));
-  const kind = scene.enforced && before.hold ? brakingOf(before.hold, scene) : undefined;
+  const kind = scene.enforced && before.hold ? brakingOf(before.hold, scene, before.estimate) : undefined;
   const estimate = noteBacklog(advanceEstimate(before.estimate, scene, { phase: kind, unbraked, freeWaitMs }), scene);
   const control = advancePhase(judge({ ...before, estimate }, scene), before, scene);
   const { hold } = control;
@@ -248,7 +266,7 @@ export function advanceControl(before: Control, scene: Scene): Control {
   const { shares, planned } = shareOut(hold, scene, budget);
   const brakes = new Map([
     ...planBrakes(hold, shares, (key) => brakeOf(before, key), budget, scene.splitBytes),
-    ...undrained(hold, before.brakes, scene),
+    ...undrained(hold, before.brakes, scene, budget.ceilings),
   ]);
   const heirs = advanceHeirs(control.heirs, hold, brakes, scene);
   return pace({ ...control, brakes, heirs }, hold, scene, budget, planned);

@@ -60,7 +60,7 @@ export interface Estimate {
 const [BEST_SECONDS, USUAL_SECONDS] = [300, 5];
 /** A rate may include burst credit, so only this part of it counts as proof of a ceiling. */
 const SUSTAINED = 0.9;
-const CLOSE_FIT = 1.04;
+const CLOSE_FIT = 1.025;
 
 export const newEstimate = (ceilings: Ceilings): Estimate => ({
   ceilings,
@@ -120,8 +120,8 @@ function explainedMeasure({ ceilings, known }: Estimate, { usage, lane }: Spell)
   const nearest = nearestMeasure(usage, ceilings);
   const load = addIo(usage.read, usage.write)[nearest] / ceilings.both[nearest];
   // A queue in one direction may be at a ceiling of its own, so the common one has to fit closely.
-  const tolerance = lane === 'both' ? AGREEMENT : CLOSE_FIT;
-  return known.includes(nearest) && Math.abs(Math.log(load)) < Math.log(tolerance) ? nearest : undefined;
+  const isFull = lane === 'both' ? load > 1 / AGREEMENT : Math.abs(Math.log(load)) < Math.log(CLOSE_FIT);
+  return known.includes(nearest) && isFull ? nearest : undefined;
 }
 
 /** What a hold does to a window. */
@@ -211,13 +211,15 @@ function takeIn(before: Estimate, seen: Spell, pressing: IoUsage, scene: Scene):
   const { nowMs } = scene;
   const explained = explainedMeasure(before, seen);
   const spell: Spell = explained ? { ...seen, lane: 'both' } : seen;
-  const inLane = spell.lane === 'both' ? pressing : only(spell.lane, spell.usage);
+  // Among very large requests, small ones wait without being the cause.
+  const isBulk = requestBytes(addIo(spell.usage.read, spell.usage.write)) > 2 * SMALL_REQUEST_BYTES;
+  const inLane = spell.lane !== 'both' ? only(spell.lane, spell.usage) : isBulk ? spell.usage : pressing;
   const pressed = pressedMeasure(inLane, before);
   const measure = explained ?? pressed;
   const ceilings =
-    measure === pressed
+    measure === pressed && spell.lane === seen.lane
       ? measureCeiling(withOtherLane(before, spell, measure), spell.usage, spell.lane, measure)
-      : raiseCeilings(before.ceilings, spell.usage);
+      : before.ceilings;
   const isSame = agrees(before, spell);
   const sinceMs = before.measured && isSame ? before.measured.sinceMs : nowMs;
   const left = ceilings[spell.lane][measure] / (before.measured?.ceilings[spell.lane][measure] ?? Infinity);

@@ -2,7 +2,7 @@ import type { IoUsage } from '../lib/disk/usage.js';
 import { loadOf, type Ceiling, type Ceilings } from './ceilings.js';
 import { ALWAYS, canFillQueue, missesGoal, type Roles, type Verdict } from './contention.js';
 import type { Estimate } from './estimate.js';
-import { flushSeconds, isBulkWriter, isOnlyFlushing } from './flushes.js';
+import { commitsBesideWriteback, flushSeconds, isOnlyFlushing } from './flushes.js';
 import { CATCHING_UP_SECONDS, VICTIM_LOSS } from './model.js';
 import { only, smooth, sum, totalIops } from './rates.js';
 import type { Scene } from './scene.js';
@@ -42,7 +42,9 @@ export interface Probe {
 
 export type Phase =
   /** The hogs get little, so that the queue goes and the disk regains its burst credit. */
-  { kind: 'drain'; untilMs: number } | { kind: 'steady'; drainedMs?: number } | ({ kind: 'probe' } & Probe);
+  | { kind: 'drain'; sinceMs: number; untilMs: number }
+  | { kind: 'steady'; drainedMs?: number }
+  | ({ kind: 'probe' } & Probe);
 
 export interface Hold {
   /** Both by the user's key. */
@@ -80,25 +82,39 @@ const FIRST_CREDIT_SECONDS = 0.15;
 export const UNPAID_SECONDS = 3;
 const NO_DEBTS = { delayedSeconds: -CATCHING_UP_SECONDS, unpaidSeconds: 0, makeUp: 0, hasDrained: false };
 
+export const USUAL_DRAIN_MS = 1000;
 /** A drain goes on for this much longer while the disk is still full, since it regains no credit until then. */
 const LONGER_DRAIN_MS = 400;
+/** A queue that outlasts this is taken for IO that no cgroup counts. */
+const LONGEST_DRAIN_MS = 30_000;
 
 /** It lasts a slice longer than the queue. */
 export const drain = ({ nowMs, excessMs }: Scene): Phase => ({
   kind: 'drain',
-  untilMs: nowMs + Math.min(1000, 80 + excessMs),
+  sinceMs: nowMs,
+  untilMs: nowMs + Math.min(USUAL_DRAIN_MS, 80 + excessMs),
 });
 
-/** The disk is still at the writes that hogs handed over before their brakes. To hold back more costs it no work. */
-export function isWorkingOff({ hogs }: Hold, { users, usage, stands, excessMs, isRefused }: Scene): boolean {
-  const writers = users.filter((user) => hogs.has(user.key) && isBulkWriter(user) && !isRefused(user));
-  const bytes = sum(writers, (user) => user.usage.write.throughputBytes);
-  return stands && excessMs > FLUSHING_MS && 2 * bytes >= usage.read.throughputBytes + usage.write.throughputBytes && bytes > 0;
+/**
+ * A brake cannot take back what the disk already has, which may be many seconds of work. While a long queue stands
+ * that no free party feeds, it is the hogs' backlog, and to hold them back costs the disk nothing.
+ */
+export function isWorkingOff({ hogs, phase }: Hold, scene: Scene, ceilings: Ceilings): boolean {
+  const { nowMs, users, usage, stands, excessMs } = scene;
+  if (phase.kind !== 'drain' || nowMs - phase.sinceMs > LONGEST_DRAIN_MS || !stands) return false;
+  const free = users.filter((user) => !hogs.has(user.key) || commitsBesideWriteback(user) || scene.isRefused(user));
+  const isLong = excessMs > FLUSHING_MS || totalIops(usage) === 0;
+  return isLong && sum(free, ({ mean }) => loadOf(mean, ceilings)) < 0.5;
 }
 
-export function advanceDrain(hold: Hold, { untilMs }: { untilMs: number }, scene: Scene, ceilings: Ceilings): Hold {
+export function advanceDrain(hold: Hold, phase: Phase & { kind: 'drain' }, scene: Scene, ceilings: Ceilings): Hold {
+  const { untilMs } = phase;
   if (scene.isBrakePending) return { ...hold, phase: drain(scene) };
-  if (isWorkingOff(hold, scene)) return { ...hold, phase: { kind: 'drain', untilMs: Math.max(untilMs, scene.nowMs) } };
+  if (isWorkingOff(hold, scene, ceilings)) {
+    // The disk shows all that it can do, so no probe is due when this ends.
+    const probes = { ...hold.probes, lastMs: scene.nowMs };
+    return { ...hold, probes, phase: { ...phase, untilMs: Math.max(untilMs, scene.nowMs) } };
+  }
   const isFull = scene.isBackedUp || loadOf(scene.usage, ceilings) > (scene.stands ? 0.8 : TOP_HEAT);
   if (scene.nowMs + 50 < untilMs + (isFull ? LONGER_DRAIN_MS : 0)) return hold;
   return { ...hold, phase: { kind: 'steady', drainedMs: scene.nowMs } };
@@ -186,6 +202,7 @@ export function withoutPassers(hold: Hold, scene: Scene, { measured, ceilings }:
 /** Drops the victims that would lose little, and the hogs that have long been good. Without both, the hold ends. */
 export function prune(hold: Hold, scene: Scene, ceilings: Ceilings, isPacingFull: boolean): Hold | undefined {
   const { nowMs, users } = scene;
+  const isBacklogged = isWorkingOff(hold, scene, ceilings);
   const [hogs, victims] = [new Map<string, Hog>(), new Map<string, Victim>()];
   for (const user of users) {
     const [hog, victim] = [hold.hogs.get(user.key), hold.victims.get(user.key)];
@@ -198,7 +215,8 @@ export function prune(hold: Hold, scene: Scene, ceilings: Ceilings, isPacingFull
     }
     const hasNeed = (was: Victim): boolean =>
       user.party.latencyGoalMs !== undefined || lossWithoutBrakes(user, was, ceilings) >= VICTIM_LOSS / 2;
-    if (victim && isActive(user, nowMs) && hasNeed(victim)) victims.set(user.key, victim);
+    // One that is stuck behind a backlog cannot show that it is still there.
+    if (victim && (isBacklogged || (isActive(user, nowMs) && hasNeed(victim)))) victims.set(user.key, victim);
   }
   // Nobody is held back for its own sake.
   if (victims.size === 1) for (const key of victims.keys()) hogs.delete(key);

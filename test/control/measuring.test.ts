@@ -1,0 +1,80 @@
+// Queues that are hard to measure or to take away: few writes, very large ones, and a backlog of seconds.
+import t from 'tap';
+import { KIB, MIB } from '../../bench/scorecard/devices.js';
+import { runWorld } from '../../bench/scorecard/run.js';
+import * as scenes from '../../bench/scorecard/scenes.js';
+import { drawWorld } from '../../bench/scorecard/world.js';
+import { between, govern } from '../support/simulation.js';
+
+const { worldOf, heavy, light, reads, writeback, bucket, withoutIoCost, READER, COMMITTER } = scenes;
+const limit = (iops, mib) => ({ iops, bytes: mib * MIB });
+const separate = (read, write) => ({ ...bucket(), buckets: { read, write, creditSeconds: 0.1 } });
+const inLine = { ...bucket(), takesTurns: false };
+const largePieces = { hasIoCost: false, hasPsi: true, splitBytes: 4096 * KIB };
+const writer = (mib, lumpMib, restSeconds = 0) =>
+  heavy('hog', [{ ...writeback(mib, restSeconds), lumpBytes: lumpMib * MIB }], { startSeconds: 10 });
+const firstBrakeSeconds = ({ ticks }) => ticks.find(({ braked }) => braked.includes('hog'))?.seconds ?? Infinity;
+const lateWorstMs = ({ timeline }) => timeline.worstMs.slice(25, 45).sort((a, b) => a - b)[15];
+
+t.test('commits that pass a queue of reads in some windows do not keep it from being measured', async (t) => {
+  for (const perSecond of [3, 4, 6.5]) {
+    const parties = [READER, light('log', { type: 'commits', perSecond }), heavy('hog', [reads(64)])];
+    const world = worldOf(parties, { disk: separate(limit(750, 32), limit(400, 16)), seconds: 15 });
+    between(t, `seconds at ${perSecond} commits a second`, firstBrakeSeconds(govern(world)), 3, 6);
+  }
+});
+
+t.test('requests that each take longer than a window do not pass for a slow spell', async (t) => {
+  const world = worldOf([READER, writer(20, 8)], { disk: bucket(300, 12), kernel: largePieces, seconds: 25 });
+  between(t, 'seconds', firstBrakeSeconds(govern(world)), 10, 13);
+});
+
+t.test('a brake binds where the nearest whole number of pieces is more than the disk can do', async (t) => {
+  const disk = { ...bucket(750, 34), takesTurns: false };
+  const { parties } = govern(worldOf([READER, writer(256, 4)], { disk, kernel: largePieces }));
+  between(t, "the reader's longest wait in most seconds", lateWorstMs(parties.reader), 0, 60);
+});
+
+t.test('a backlog that is seconds long is taken away', async (t) => {
+  const flood = heavy('hog', [{ type: 'flood', cacheBytesPerSecond: 150 * MIB }], { startSeconds: 1.2 });
+  const kernel = { hasIoCost: false, hasPsi: true, splitBytes: 128 * KIB };
+  const world = worldOf([light('log', { type: 'commits', perSecond: 5 }), flood], { disk: bucket(300, 10), kernel });
+  between(t, 'the longest commit in most seconds', lateWorstMs(govern(world).parties.log), 0.1, 100);
+});
+
+t.test('so is that of direct requests, which no brake shortens within three seconds', async (t) => {
+  for (const stream of [reads(256, 1024), reads(64, 4096, { writeFraction: 1 })]) {
+    const { parties, ticks } = govern(worldOf([READER, COMMITTER, heavy('hog', [stream])], { disk: inLine }));
+    between(t, 'the longest commit in most seconds', lateWorstMs(parties.committer), 0.1, 100);
+    t.equal(
+      ticks.filter(({ seconds, braked }) => seconds > 13 && braked.length === 0).length,
+      0,
+      'ticks with no brake',
+    );
+  }
+});
+
+t.test('small requests among very large ones are not held to a false ceiling on operations', async (t) => {
+  const clients = light('clients', { type: 'arrivals', perSecond: 86, bytes: 8 * KIB, writeFraction: 0.2 });
+  const scan = heavy('hog', [reads(18, 4096, { isAsync: false })], { startSeconds: 9.3 });
+  const world = worldOf([clients, scenes.LOGGER, scan], { disk: inLine, kernel: largePieces });
+  t.same(govern(world).everBraked, ['hog']);
+});
+
+t.test('a writer is let go once its flush has passed the readers by, and not while a commit waits', async (t) => {
+  const disk = separate(limit(750, 32), limit(400, 18));
+  const beside = (neighbour) => withoutIoCost(worldOf([neighbour, writer(48, 1, 3)], { disk }));
+  const run = govern(beside(READER));
+  t.same(run.at(20).braked, []);
+  between(t, 'its rate', run.parties.hog.diskSeconds / runWorld(beside(READER)).parties.hog.diskSeconds, 0.93);
+  t.same(govern(beside(COMMITTER)).at(20).braked, ['hog']);
+});
+
+for (const [name, index] of Object.entries({
+  'small requests that wait at a full ceiling on bytes do not lower the one on operations': 26,
+  "a disk that was never measured does not lend its guess to another's ceiling": 103,
+}))
+  t.test(name, async (t) => {
+    const world = drawWorld(1, index);
+    between(t, 'work', govern(world).diskSeconds / runWorld(world).diskSeconds, 0.8);
+  });
