@@ -37,7 +37,6 @@ import {
   rolesIn,
   TOP_HEAT,
   UNPAID_SECONDS,
-  USUAL_DRAIN_MS,
   weigh,
   withoutPassers,
   type Hold,
@@ -243,12 +242,12 @@ function pace(control: Control, hold: Hold, scene: Scene, budget: Budget, planne
   };
 }
 
-/** A backlog keeps the disk full through a drain, so it measures the disk once. Its end is no guide, since parties catch up. */
-function brakingOf(hold: Hold, scene: Scene, { ceilings, measured }: Estimate): Braking['phase'] {
+/** A backlog keeps the disk full through a drain, so it measures the disk, until victims begin to catch up. */
+function brakingOf(hold: Hold, scene: Scene, { ceilings }: Estimate): Braking['phase'] {
   const { phase } = hold;
   if (phase.kind !== 'drain') return phase.kind === 'probe' && phase.isSteep ? 'steep probe' : phase.kind;
-  const isDue = scene.nowMs - phase.sinceMs > USUAL_DRAIN_MS && (measured?.atMs ?? -Infinity) < phase.sinceMs;
-  return isDue && isWorkingOff(hold, scene, ceilings) ? 'steady' : 'drain';
+  const isCatchingUp = scene.users.some(({ key, usage, pace }) => hold.victims.has(key) && totalIops(usage) > 2 * pace);
+  return !isCatchingUp && isWorkingOff(hold, scene, ceilings) ? 'steady' : 'drain';
 }
 
 export function advanceControl(before: Control, scene: Scene): Control {

@@ -82,7 +82,6 @@ const FIRST_CREDIT_SECONDS = 0.15;
 export const UNPAID_SECONDS = 3;
 const NO_DEBTS = { delayedSeconds: -CATCHING_UP_SECONDS, unpaidSeconds: 0, makeUp: 0, hasDrained: false };
 
-export const USUAL_DRAIN_MS = 1000;
 /** A drain goes on for this much longer while the disk is still full, since it regains no credit until then. */
 const LONGER_DRAIN_MS = 400;
 /** A queue that outlasts this is taken for IO that no cgroup counts. */
@@ -92,7 +91,7 @@ const LONGEST_DRAIN_MS = 30_000;
 export const drain = ({ nowMs, excessMs }: Scene): Phase => ({
   kind: 'drain',
   sinceMs: nowMs,
-  untilMs: nowMs + Math.min(USUAL_DRAIN_MS, 80 + excessMs),
+  untilMs: nowMs + Math.min(1000, 80 + excessMs),
 });
 
 /**

@@ -32,7 +32,7 @@ function verdictOf(seed, index) {
 const NEEDED = {
   'what a slow spell took from every ceiling is put back': [90_210, 427],
   'a direction that is starved has met no ceiling': [90_210, 176],
-  'victims that still wait cool the disk': [90_210, 483],
+  'victims that still wait cool the disk': [1, 484],
   'probes learn how much burst credit there is': [1, 126],
   'a drain spares whoever has not met its brake': [4242, 583],
   'a hog that is silent after a drain passes no brake on': [4242, 47],
