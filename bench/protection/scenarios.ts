@@ -64,6 +64,7 @@ const WITH_IOCOST: Scenario[] = [
     target: { ...READER_TARGET, use: 0.75 },
   },
   { ...scan, name: 'scan' },
+  { ...scan, name: 'deep-scan', hog: loads.reads('read', '1m', 160) },
   { ...random, name: 'eight-hogs', hog: loads.reads('randread', '16k', 16), hogCount: 8, staticLimit: 'riops=70' },
   { ...random, name: 'pulsing', hog: loads.PULSING_HOG },
   { ...buffered, name: 'buffered' },

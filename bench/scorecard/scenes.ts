@@ -152,6 +152,7 @@ export const SCENES: Record<string, World> = {
   'random-fast': worldOf([READER, HOG], { disk: bucket(1500, 64) }),
   'random-plain': worldOf([READER, HOG], { disk: PLAIN_QUEUE }),
   scan: worldOf([READER, SCAN]),
+  'deep-scan': worldOf([READER, heavy('hog', [reads(160, 1024)])]),
   'eight-hogs': worldOf([READER, ...EIGHT_HOGS]),
   pulsing: worldOf([READER, heavy('hog', [job(3500, 64, 16, { restSeconds: 10 })])]),
   buffered: worldOf([COMMITTER, WRITER]),
