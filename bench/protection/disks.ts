@@ -23,6 +23,7 @@ export type Disk = {
 };
 
 const LAB_SPEED = { iops: 500, mibPerSecond: 8192000 / 2 ** 20 };
+const LARGEST_REQUEST = '/sys/block/vdb/queue/max_sectors_kb';
 export const MOUNT = '/mnt/bench';
 
 function throttle(drive: string, speed: Speed | undefined, group = drive) {
@@ -40,6 +41,12 @@ type Stack = { device: string; create?: string; remove?: string };
 /** What lies between vdb and the filesystem. */
 const STACKS = {
   bucket: { device: '/dev/vdb' },
+  // Cloud volumes and many NVMe disks take no larger requests than this.
+  split: {
+    device: '/dev/vdb',
+    create: `cp ${LARGEST_REQUEST} /run/bench-largest-request; echo 128 >${LARGEST_REQUEST}`,
+    remove: `cat /run/bench-largest-request >${LARGEST_REQUEST}`,
+  },
   lvm: { device: '/dev/bench/data', create: 'vgcreate -q bench /dev/vdb; lvcreate -qy -n data -l 100%FREE bench' },
   // A real cipher would keep the emulated CPU busy. Requests take the same way without one.
   crypt: {

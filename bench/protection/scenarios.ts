@@ -65,6 +65,7 @@ const WITH_IOCOST: Scenario[] = [
   },
   { ...scan, name: 'scan' },
   { ...scan, name: 'deep-scan', hog: loads.reads('read', '1m', 160) },
+  { ...scan, name: 'split-scan', disk: { ...DISK, kind: 'split' }, hog: loads.reads('read', '1m', 64) },
   { ...random, name: 'eight-hogs', hog: loads.reads('randread', '16k', 16), hogCount: 8, staticLimit: 'riops=70' },
   { ...random, name: 'pulsing', hog: loads.PULSING_HOG },
   { ...buffered, name: 'buffered' },

@@ -153,6 +153,9 @@ export const SCENES: Record<string, World> = {
   'random-plain': worldOf([READER, HOG], { disk: PLAIN_QUEUE }),
   scan: worldOf([READER, SCAN]),
   'deep-scan': worldOf([READER, heavy('hog', [reads(160, 1024)])]),
+  'split-scan': worldOf([READER, heavy('hog', [reads(64, 1024)])], {
+    kernel: { hasIoCost: true, hasPsi: true, splitBytes: 128 * KIB },
+  }),
   'eight-hogs': worldOf([READER, ...EIGHT_HOGS]),
   pulsing: worldOf([READER, heavy('hog', [job(3500, 64, 16, { restSeconds: 10 })])]),
   buffered: worldOf([COMMITTER, WRITER]),

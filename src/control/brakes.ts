@@ -2,7 +2,7 @@ import { NO_IO, scaleIo, type IoRate } from '../lib/disk/io.js';
 import type { IoUsage } from '../lib/disk/usage.js';
 import { NO_USAGE } from '../measure/window.js';
 import { ceilingFor, loadOf, type Ceilings } from './ceilings.js';
-import { commitsBesideWriteback, FEW_WRITES, hasBacklog, isBulkWriter } from './flushes.js';
+import { commits, commitsBesideWriteback, FEW_WRITES, hasBacklog, isBulkWriter } from './flushes.js';
 import { standings } from './habits.js';
 import { isWorkingOff, LARGE_SHARE, steadyMs, type Hold } from './hold.js';
 import { NEVER_IDLE } from './queue.js';
@@ -55,6 +55,10 @@ export const SILENT_MS = 350;
 export const FEW_REQUESTS = 3;
 /** For a second at a time, the pieces of writeback are this much larger than their mean. */
 const LARGER_PIECES = 1.25;
+/** Requests that are counted at this part of the largest size have been split. */
+const FULL_PIECE = 0.9;
+/** A disk must do this many pieces a second, or one step of io.max is too large a part of it. */
+const LEAST_PIECES = 10 * IOPS_STEP;
 /** A figure that is this many times too high does not bind. */
 export const SLACK = 100;
 
@@ -181,6 +185,20 @@ function isClose(user: User, exact: IoUsage, old: Brake): boolean {
   );
 }
 
+/**
+ * A limit on bytes lets one piece of each large request through, and then all the other pieces at once. A limit on
+ * operations counts each piece. This is their size, or 0 where requests are not split, or a disk does too few for that.
+ */
+function pieceBytesOf(user: User, direction: Direction, ceilings: Ceilings, splitBytes: number): number {
+  const { written, lasting } = user;
+  if (direction === 'write' && isBulkWriter(user))
+    return Math.min(splitBytes, written.iops < FEW_WRITES ? Infinity : LARGER_PIECES * requestBytes(written));
+  if (direction === 'write' && (user.unwrittenBytes !== undefined || commits(user))) return 0;
+  const bytes = Math.min(splitBytes, requestBytes(lasting[direction]));
+  const isFine = ceilingFor(ceilings, direction).throughputBytes / splitBytes >= LEAST_PIECES;
+  return isFine && bytes >= FULL_PIECE * splitBytes ? bytes : 0;
+}
+
 /** Each hog's brake, by its key. Those that need not change stay the same objects. */
 export function planBrakes(
   { hogs }: Hold,
@@ -191,22 +209,18 @@ export function planBrakes(
 ): ReadonlyMap<string, Brake> {
   const wanted = [...shares].map(([user, share]) => {
     const shared = allowance(user, share, ceilings);
-    const exact = hogs.get(user.key)?.readsFreely
-      ? { ...shared, read: scaleIo(ceilingFor(ceilings, 'read'), SLACK) }
-      : shared;
-    if (!isBulkWriter(user)) return { user, exact, isBulk: false };
-    // A limit on bytes lets one piece of each large request through, and then all the other pieces at once. A limit
-    // on operations counts each piece.
-    const pieceBytes = Math.min(
-      splitBytes,
-      user.written.iops < FEW_WRITES ? Infinity : LARGER_PIECES * requestBytes(user.written),
+    const read = hogs.get(user.key)?.readsFreely ? scaleIo(ceilingFor(ceilings, 'read'), SLACK) : shared.read;
+    const isBulk = isBulkWriter(user);
+    const isAllWrites = isBulk && user.mix.read.iops <= user.mix.write.iops;
+    const throughputBytes = isAllWrites
+      ? share * ceilingFor(ceilings, 'write').throughputBytes
+      : shared.write.throughputBytes;
+    const rates = { read, write: { ...shared.write, throughputBytes } };
+    const pieceBytes = (direction: Direction): number => pieceBytesOf(user, direction, ceilings, splitBytes);
+    const exact = usageFrom((d, measure) =>
+      measure === 'iops' ? Math.min(rates[d].iops, rates[d].throughputBytes / pieceBytes(d)) : rates[d].throughputBytes,
     );
-    const throughputBytes =
-      user.mix.read.iops > user.mix.write.iops
-        ? exact.write.throughputBytes
-        : share * ceilingFor(ceilings, 'write').throughputBytes;
-    const iops = Math.min(exact.write.iops, throughputBytes / pieceBytes);
-    return { user, exact: { read: exact.read, write: { iops, throughputBytes } }, isBulk: true };
+    return { user, exact, isBulk, isInPieces: (direction: Direction) => pieceBytes(direction) > 0 };
   });
   const kept = new Map(
     wanted.flatMap(({ user, exact }) => {
@@ -227,16 +241,17 @@ export function planBrakes(
     return rounded;
   }
   return new Map(
-    wanted.map(({ user, exact, isBulk }) => {
+    wanted.map(({ user, exact, isBulk, isInPieces }) => {
       const joined = (direction: Direction): number => {
         const factor = user.countedMix[direction].iops / user.mix[direction].iops;
         return factor >= 1.5 && Number.isFinite(factor) && !isBulk ? factor : 1;
       };
       const passingIn = (direction: Direction): IoRate => {
-        const isPieces = isBulk && direction === 'write';
-        const iops = inSteps(direction, exact[direction].iops * joined(direction), isPieces);
+        const isCoarse = isBulk && direction === 'write';
+        const iops = inSteps(direction, exact[direction].iops * joined(direction), isCoarse);
         // Where the nearest step is too high, the bytes have to bind after all.
-        const isHeldByPieces = isPieces && (isProbing || iops <= (1 + NEARLY) * exact[direction].iops);
+        const isHeldByPieces =
+          isInPieces(direction) && (isProbing || !isCoarse || iops <= (1 + NEARLY) * exact[direction].iops);
         return { iops, throughputBytes: exact[direction].throughputBytes * (isHeldByPieces ? SLACK : 1) };
       };
       const passing = { read: passingIn('read'), write: passingIn('write') };

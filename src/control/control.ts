@@ -247,7 +247,7 @@ function brakingOf(hold: Hold, scene: Scene, { ceilings }: Estimate): Braking['p
   const { phase } = hold;
   if (phase.kind !== 'drain') return phase.kind === 'probe' && phase.isSteep ? 'steep probe' : phase.kind;
   const isCatchingUp = scene.users.some(({ key, usage, pace }) => hold.victims.has(key) && totalIops(usage) > 2 * pace);
-  return !isCatchingUp && isWorkingOff(hold, scene, ceilings) ? 'steady' : 'drain';
+  return !isCatchingUp && isWorkingOff(hold, scene, ceilings) ? 'backlog' : 'drain';
 }
 
 export function advanceControl(before: Control, scene: Scene): Control {

@@ -126,7 +126,7 @@ function explainedMeasure({ ceilings, known }: Estimate, { usage, lane }: Spell)
 
 /** What a hold does to a window. */
 export interface Braking {
-  phase: 'drain' | 'steady' | 'probe' | 'steep probe' | undefined;
+  phase: 'drain' | 'backlog' | 'steady' | 'probe' | 'steep probe' | undefined;
   /** The IO of those who have no brake, and how long a request waited before there were any. */
   unbraked: IoUsage;
   freeWaitMs: number;
@@ -147,7 +147,7 @@ export function advanceEstimate(last: Estimate, scene: Scene, { phase, unbraked,
     addIo(sustained.read, sustained.write),
   );
   // No ceiling is below what the disk delivers. A queue with no brakes is about to measure it.
-  const isProof = scene.stands ? phase === 'steady' : phase !== 'probe';
+  const isProof = scene.stands ? phase === 'steady' || phase === 'backlog' : phase !== 'probe';
   const ceilings = isProof
     ? raiseCeilings(last.ceilings, scaleUsage(combine(mean, usage, Math.min), SUSTAINED))
     : last.ceilings;
@@ -191,7 +191,12 @@ export function advanceEstimate(last: Estimate, scene: Scene, { phase, unbraked,
     return takeIn(before, { ...spell, usage: full }, full, scene);
   }
   if (!isLongEnough(spell, isProbing)) return { ...before, spell };
-  return takeIn(before, spell, unheld === usage ? spell.usage : unheld, scene);
+  const next = takeIn(before, spell, unheld === usage ? spell.usage : unheld, scene);
+  // A backlog ends with a lump of others' requests, which is no sign of another ceiling.
+  const isOtherCeiling = before.measured !== undefined && before.measured.measure !== next.measured?.measure;
+  return phase === 'backlog' && isOtherCeiling && next.measured?.measure === 'iops'
+    ? { ...before, spell: undefined }
+    : next;
 }
 
 const agrees = ({ measured, ceilings }: Estimate, { usage }: Spell): boolean =>

@@ -18,11 +18,13 @@ export const FEW_WRITES = 10;
 const FEW_COMMITS_IOPS = 1 / 3;
 const BULK_BYTES = 96 * KIB;
 
+export const commits = ({ smallWriteIops }: User): boolean => smallWriteIops >= FEW_COMMITS_IOPS;
+
 /** Its writes are all large pieces of writeback, so a limit on their number holds no commit. */
-export const isBulkWriter = ({ unwrittenBytes, smallWriteIops, written }: User): boolean =>
-  unwrittenBytes !== undefined &&
-  smallWriteIops < FEW_COMMITS_IOPS &&
-  (written.iops < FEW_WRITES || requestBytes(written) >= BULK_BYTES);
+export const isBulkWriter = (user: User): boolean =>
+  user.unwrittenBytes !== undefined &&
+  !commits(user) &&
+  (user.written.iops < FEW_WRITES || requestBytes(user.written) >= BULK_BYTES);
 
 /** Behind io.max its commits queue behind its writeback. io.cost makes the flusher itself wait, and lets them pass. */
 export const commitsBesideWriteback = (user: User): boolean => user.unwrittenBytes !== undefined && !isBulkWriter(user);

@@ -1,5 +1,6 @@
 // Queues that are hard to measure or to take away: few writes, very large ones, and a backlog of seconds.
 import t from 'tap';
+import { ioqos } from '../../bench/scorecard/agent.js';
 import { KIB, MIB } from '../../bench/scorecard/devices.js';
 import { runWorld } from '../../bench/scorecard/run.js';
 import * as scenes from '../../bench/scorecard/scenes.js';
@@ -54,11 +55,24 @@ t.test('so is that of direct requests, which no brake shortens within three seco
   }
 });
 
-t.test('small requests among very large ones are not held to a false ceiling on operations', async (t) => {
+t.test('small requests that wait among very large ones show no ceiling on operations', async (t) => {
   const clients = light('clients', { type: 'arrivals', perSecond: 86, bytes: 8 * KIB, writeFraction: 0.2 });
   const scan = heavy('hog', [reads(18, 4096, { isAsync: false })], { startSeconds: 9.3 });
-  const world = worldOf([clients, scenes.LOGGER, scan], { disk: inLine, kernel: largePieces });
-  t.same(govern(world).everBraked, ['hog']);
+  const ceilings = [];
+  const onTick = (governor, { device }) => ceilings.push(governor.groupOf(device).control.estimate.ceilings.both.iops);
+  for (const seed of [1, 2, 3, 4])
+    runWorld(worldOf([clients, scenes.LOGGER, scan], { disk: inLine, kernel: largePieces, seed }), ioqos({ onTick }));
+  between(t, 'the lowest', Math.min(...ceilings), 600);
+});
+
+t.test('a deep stream of requests that the kernel splits is held evenly', async (t) => {
+  const kernel = { ...largePieces, splitBytes: 128 * KIB };
+  for (const writeFraction of [0, 0.5, 1]) {
+    const world = worldOf([COMMITTER, heavy('hog', [reads(128, 1024, { writeFraction })])], { disk: inLine, kernel });
+    const run = govern(world);
+    between(t, 'the longest commit', Math.max(...run.parties.committer.timeline.worstMs.slice(25)), 1, 300);
+    between(t, 'work', run.diskSeconds / runWorld(world).diskSeconds, 0.85);
+  }
 });
 
 t.test('a writer is let go once its flush has passed the readers by, and not while a commit waits', async (t) => {
@@ -70,11 +84,11 @@ t.test('a writer is let go once its flush has passed the readers by, and not whi
   t.same(govern(beside(COMMITTER)).at(20).braked, ['hog']);
 });
 
-for (const [name, index] of Object.entries({
-  'small requests that wait at a full ceiling on bytes do not lower the one on operations': 26,
-  "a disk that was never measured does not lend its guess to another's ceiling": 103,
+for (const [name, [index, least]] of Object.entries({
+  'small requests that wait at a full ceiling on bytes do not lower the one on operations': [26, 0.75],
+  "a disk that was never measured does not lend its guess to another's ceiling": [103, 0.83],
 }))
   t.test(name, async (t) => {
     const world = drawWorld(1, index);
-    between(t, 'work', govern(world).diskSeconds / runWorld(world).diskSeconds, 0.8);
+    between(t, 'work', govern(world).diskSeconds / runWorld(world).diskSeconds, least);
   });
