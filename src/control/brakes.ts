@@ -2,9 +2,11 @@ import { NO_IO, scaleIo, type IoRate } from '../lib/disk/io.js';
 import type { IoUsage } from '../lib/disk/usage.js';
 import { NO_USAGE } from '../measure/window.js';
 import { ceilingFor, loadOf, type Ceilings } from './ceilings.js';
+import { isWorkingOff } from './drain.js';
 import { commits, commitsBesideWriteback, FEW_WRITES, hasBacklog, isBulkWriter } from './flushes.js';
 import { standings } from './habits.js';
-import { isWorkingOff, LARGE_SHARE, steadyMs, type Hold } from './hold.js';
+import { LARGE_SHARE, steadyMs } from './hold.js';
+import type { Hold } from './hold-state.js';
 import { NEVER_IDLE } from './queue.js';
 import {
   blend,
@@ -218,7 +220,9 @@ export function planBrakes(
     const rates = { read, write: { ...shared.write, throughputBytes } };
     const pieceBytes = (direction: Direction): number => pieceBytesOf(user, direction, ceilings, splitBytes);
     const exact = usageFrom((d, measure) =>
-      measure === 'iops' ? Math.min(rates[d].iops, rates[d].throughputBytes / pieceBytes(d)) : rates[d].throughputBytes,
+      measure === 'iops' && pieceBytes(d) > 0
+        ? Math.min(rates[d].iops, rates[d].throughputBytes / pieceBytes(d))
+        : rates[d][measure],
     );
     return { user, exact, isBulk, isInPieces: (direction: Direction) => pieceBytes(direction) > 0 };
   });

@@ -9,7 +9,7 @@
  *     backlog is then the disk's doing (slowdown.ts). The hold ends when no victim would lose anything without it.
  *  2. A standing queue measures the disk, since the disk then delivers all that it can (spell.ts, estimate.ts).
  *  3. One budget, 95% of that, is divided among those who press on it. Light parties keep all that they use, and each
- *     hog's share becomes its io.max (shares.ts, brakes.ts, stagger.ts). A short drain takes the queue away.
+ *     hog's share becomes its io.max (shares.ts, brakes.ts, stagger.ts). A drain takes the queue away (drain.ts).
  *     Work that is lost on the way is made up, so that the disk keeps its least use (hold.ts).
  *  4. A brake must pay. Victims that still wait cool the disk, and then io.cost paces it (pacing.ts). If nobody gains
  *     for three seconds, the governor lets go (hold.ts).
@@ -22,25 +22,14 @@ import type { IoUsage } from '../lib/disk/usage.js';
 import { planBrakes, shareOut, undrained, type Brake, type Budget } from './brakes.js';
 import { loadOf, stretchCeilings } from './ceilings.js';
 import { judgeQueue, keepsStalling, NOBODY, type Verdict } from './contention.js';
-import { advanceEstimate, isDistrusted, type Braking, type Estimate } from './estimate.js';
+import { advanceDrain, brakingOf, drain, isWorkingOff } from './drain.js';
+import { advanceEstimate, isDistrusted, type Estimate } from './estimate.js';
 import { favour } from './favour.js';
 import { commitsBesideWriteback, judgeDirtyPages } from './flushes.js';
 import { admitHeirs, advanceHeirs, brakeOf, NO_HEIRS, type Heirs } from './heirs.js';
-import {
-  admit,
-  advanceDrain,
-  drain,
-  isWorkingOff,
-  makeUpUse,
-  prune,
-  restart,
-  rolesIn,
-  TOP_HEAT,
-  UNPAID_SECONDS,
-  weigh,
-  withoutPassers,
-  type Hold,
-} from './hold.js';
+import { admit, makeUpUse, prune, restart, rolesIn, UNPAID_SECONDS, weigh, withoutPassers } from './hold.js';
+import type { Hold } from './hold-state.js';
+import { TOP_HEAT } from './model.js';
 import { fitModel, modelLoad } from './pacing.js';
 import { advanceProbe, isProbeDue, startProbe, tryCeilings } from './probe.js';
 import { BUSY_FRACTION } from './queue.js';
@@ -138,14 +127,8 @@ function advancePhase(control: Control, before: Control, scene: Scene): Control 
   const { estimate, pacing } = control;
   const { nowMs } = scene;
   const isPacingFull = pacing !== undefined && modelLoad(scene.usage, pacing.model) >= 0.85;
-  const kept =
-    control.hold &&
-    prune(
-      withoutPassers(control.hold, scene, estimate),
-      scene,
-      budgetOf(control.hold, estimate, scene).ceilings,
-      isPacingFull,
-    );
+  const held = control.hold && withoutPassers(control.hold, scene, estimate);
+  const kept = held && prune(held, scene, budgetOf(held, estimate, scene).ceilings, isPacingFull);
   if (!kept || !scene.enforced) return { ...control, hold: kept };
   const isPressed = isPacingFull || scene.users.some((user) => kept.hogs.has(user.key) && scene.isHeld(user));
   // A disk with a long queue lacks no work.
@@ -240,14 +223,6 @@ function pace(control: Control, hold: Hold, scene: Scene, budget: Budget, planne
       wasInForce: scene.isPacingInForce && model === pacing?.model,
     },
   };
-}
-
-/** A backlog keeps the disk full through a drain, so it measures the disk, until victims begin to catch up. */
-function brakingOf(hold: Hold, scene: Scene, { ceilings }: Estimate): Braking['phase'] {
-  const { phase } = hold;
-  if (phase.kind !== 'drain') return phase.kind === 'probe' && phase.isSteep ? 'steep probe' : phase.kind;
-  const isCatchingUp = scene.users.some(({ key, usage, pace }) => hold.victims.has(key) && totalIops(usage) > 2 * pace);
-  return !isCatchingUp && isWorkingOff(hold, scene, ceilings) ? 'backlog' : 'drain';
 }
 
 export function advanceControl(before: Control, scene: Scene): Control {

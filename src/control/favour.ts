@@ -1,5 +1,6 @@
 import { loadOf, type Ceilings } from './ceilings.js';
-import { LARGE_SHARE, type Hold } from './hold.js';
+import { LARGE_SHARE } from './hold.js';
+import type { Hold } from './hold-state.js';
 import { only, sum } from './rates.js';
 import type { User } from './users.js';
 

@@ -37,19 +37,19 @@ export const hasBacklog = (user: User, ceilings: Ceilings): boolean => flushSeco
 
 const readLoad = (usage: IoUsage, ceilings: Ceilings): number => loadOf(only('read', usage), ceilings);
 
-const isBulk = ({ write }: IoUsage): boolean => requestBytes(write) > SMALL_REQUEST_BYTES;
+const hasLargeWrites = ({ write }: IoUsage): boolean => requestBytes(write) > SMALL_REQUEST_BYTES;
 
 /** It writes through the page cache or in large requests, and also reads as a light party does. */
 function readsLightly({ unwrittenBytes, lasting }: User, ceilings: Ceilings): boolean {
   const isLight = requestBytes(lasting.read) <= SMALL_REQUEST_BYTES && readLoad(lasting, ceilings) < ASSURED;
-  return (unwrittenBytes !== undefined || isBulk(lasting)) && lasting.read.iops >= 1 && isLight;
+  return (unwrittenBytes !== undefined || hasLargeWrites(lasting)) && lasting.read.iops >= 1 && isLight;
 }
 
 /** For one of a verdict's hogs: its writeback is all that makes it one. */
 export function isOnlyFlushing(user: User, { isForecast = false }: Verdict, ceilings: Ceilings): boolean {
   const isMostlyReads = (usage: IoUsage): boolean => readLoad(usage, ceilings) > MOSTLY * loadOf(usage, ceilings);
   // For a few seconds after a flush, its reads catch up.
-  const isExcused = isForecast || keepsHabit(user) || isBulk(user.mean);
+  const isExcused = isForecast || keepsHabit(user) || hasLargeWrites(user.mean);
   const readsMakeQueue = !isExcused && [user.inQueue, user.usage].every(isMostlyReads);
   return readsLightly(user, ceilings) && !readsMakeQueue;
 }

@@ -57,7 +57,12 @@ export function noteQueue(habits: Habits, scene: Scene): Habits {
 }
 
 /** What a party does while it is not free is not its habit. Nor is what only one census shows, as a hog's slow start. */
-export function advanceHabits(before: Habits, census: Census, users: readonly User[], isFree: (id: string) => boolean): Habits {
+export function advanceHabits(
+  before: Habits,
+  census: Census,
+  users: readonly User[],
+  isFree: (id: string) => boolean,
+): Habits {
   const hadQueue = before.fullSeconds >= CHANCE_SECONDS;
   const hasKeptUp = !hadQueue || before.unqueuedSeconds >= UNQUEUED_SECONDS;
   const shown = hadQueue ? users.map(({ party, unqueued }) => [party.id, unqueued] as const) : [...census.usage];

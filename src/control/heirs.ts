@@ -1,6 +1,7 @@
 import { NO_USAGE } from '../measure/window.js';
 import { FEW_REQUESTS, SILENT_MS, type Brake } from './brakes.js';
-import { steadyMs, type Hog, type Hold } from './hold.js';
+import { steadyMs } from './hold.js';
+import type { Hog, Hold } from './hold-state.js';
 import { LITTLE_MEMORY_BYTES, type Party } from './model.js';
 import { totalIops } from './rates.js';
 import type { Scene } from './scene.js';

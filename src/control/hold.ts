@@ -1,123 +1,27 @@
-import type { IoUsage } from '../lib/disk/usage.js';
-import { loadOf, type Ceiling, type Ceilings } from './ceilings.js';
+import { loadOf, type Ceilings } from './ceilings.js';
 import { ALWAYS, canFillQueue, missesGoal, type Roles, type Verdict } from './contention.js';
+import { BACKLOG_MS, drain, isWorkingOff } from './drain.js';
 import type { Estimate } from './estimate.js';
-import { commitsBesideWriteback, flushSeconds, isOnlyFlushing } from './flushes.js';
-import { CATCHING_UP_SECONDS, VICTIM_LOSS } from './model.js';
+import { flushSeconds, isOnlyFlushing } from './flushes.js';
+import type { Hog, Hold, Victim } from './hold-state.js';
+import { CATCHING_UP_SECONDS, TOP_HEAT, VICTIM_LOSS } from './model.js';
 import { only, smooth, sum, totalIops } from './rates.js';
 import type { Scene } from './scene.js';
 import { ACTIVE_PACE, HOG_DEPTH, isActive, isDeep, type User } from './users.js';
 
-/* A hold is a period in which hogs are held back for victims. This file says who is in it, and how hard it holds. */
+/* Who is in a hold, and how hard it holds. */
 
-export interface Hog {
-  lastHeldMs: number;
-  /** What it had before its brake. */
-  free: IoUsage;
-  /** One that has only met a brake that it inherited is freed after this much more time behind it. */
-  proofSeconds: number;
-  /** It is a hog for its writeback alone, as a database is at a checkpoint. Its reads count as a light party's. */
-  readsFreely: boolean;
-}
-
-/** What a victim got with no brakes. */
-export interface Victim {
-  waitMs: number;
-  iops: number;
-  /** It had a queue of its own, so it gains in rate, and little in latency. */
-  wasDeep: boolean;
-  /** What the disk delivered then. A faster disk works off the same queue sooner. */
-  delivered: IoUsage | undefined;
-}
-
-/** All ceilings but those that are `spared` have counted `gain` times for `seconds`. */
-export interface Probe {
-  spared: readonly Ceiling[];
-  gain: number;
-  seconds: number;
-  /** The work that the disk has done beyond its ceilings, and whether that is more than its burst credit. */
-  surplusSeconds: number;
-  isSteep: boolean;
-}
-
-export type Phase =
-  /** The hogs get little, so that the queue goes and the disk regains its burst credit. */
-  | { kind: 'drain'; sinceMs: number; untilMs: number }
-  | { kind: 'steady'; drainedMs?: number }
-  | ({ kind: 'probe' } & Probe);
-
-export interface Hold {
-  /** Both by the user's key. */
-  hogs: ReadonlyMap<string, Hog>;
-  victims: ReadonlyMap<string, Victim>;
-  /** The part of the disk that is handed out. */
-  heat: number;
-  /** The part that was used while hogs pressed, and what is handed out on top because that was too little. */
-  used: number;
-  makeUp: number;
-  phase: Phase;
-  lastNeededMs: number;
-  /** `tried` is the kind of IO that the last one was made with, at the ceiling of that time. */
-  probes: { count: number; lastMs: number; creditSeconds: number; tried?: IoUsage };
-  /** How the disk looks while steady brakes are pressed. */
-  usual: { excessMs: number; busyFraction: number; load: number };
-  /** How long victims have gone on losing time, and how long none of them has gained. */
-  delayedSeconds: number;
-  unpaidSeconds: number;
-  /** The queue that the brakes were set for has gone. */
-  hasDrained: boolean;
-}
-
-export const TOP_HEAT = 0.95;
 /** The least of the disk that stays in use while hogs press: as a rule, beside writeback, and for a latency goal. */
 const LEAST_USE = { usual: 0.91, writeback: 0.72, goal: 0.5 };
 export const LARGE_SHARE = 0.3;
 const COOLING_PER_SECOND = 0.06;
 const MAKE_UP = { belowUse: 0.88, memorySeconds: 3, perSecond: 0.5, most: 0.4 };
-const FLUSHING_MS = 300;
 /** A hog stays under its brake for this long after it last met it. */
 const OFFENDER_MS = 60_000;
 /** Until a probe shows more, a disk is taken to save up a little over a tenth of a second of work. */
 const FIRST_CREDIT_SECONDS = 0.15;
 export const UNPAID_SECONDS = 3;
 const NO_DEBTS = { delayedSeconds: -CATCHING_UP_SECONDS, unpaidSeconds: 0, makeUp: 0, hasDrained: false };
-
-/** A drain goes on for this much longer while the disk is still full, since it regains no credit until then. */
-const LONGER_DRAIN_MS = 400;
-/** A queue that outlasts this is taken for IO that no cgroup counts. */
-const LONGEST_DRAIN_MS = 30_000;
-
-/** It lasts a slice longer than the queue. */
-export const drain = ({ nowMs, excessMs }: Scene): Phase => ({
-  kind: 'drain',
-  sinceMs: nowMs,
-  untilMs: nowMs + Math.min(1000, 80 + excessMs),
-});
-
-/**
- * A brake cannot take back what the disk already has, which may be many seconds of work. While a long queue stands
- * that no free party feeds, it is the hogs' backlog, and to hold them back costs the disk nothing.
- */
-export function isWorkingOff({ hogs, phase }: Hold, scene: Scene, ceilings: Ceilings): boolean {
-  const { nowMs, users, usage, stands, excessMs } = scene;
-  if (phase.kind !== 'drain' || nowMs - phase.sinceMs > LONGEST_DRAIN_MS || !stands) return false;
-  const free = users.filter((user) => !hogs.has(user.key) || commitsBesideWriteback(user) || scene.isRefused(user));
-  const isLong = excessMs > FLUSHING_MS || totalIops(usage) === 0;
-  return isLong && sum(free, ({ mean }) => loadOf(mean, ceilings)) < 0.5;
-}
-
-export function advanceDrain(hold: Hold, phase: Phase & { kind: 'drain' }, scene: Scene, ceilings: Ceilings): Hold {
-  const { untilMs } = phase;
-  if (scene.isBrakePending) return { ...hold, phase: drain(scene) };
-  if (isWorkingOff(hold, scene, ceilings)) {
-    // The disk shows all that it can do, so no probe is due when this ends.
-    const probes = { ...hold.probes, lastMs: scene.nowMs };
-    return { ...hold, probes, phase: { ...phase, untilMs: Math.max(untilMs, scene.nowMs) } };
-  }
-  const isFull = scene.isBackedUp || loadOf(scene.usage, ceilings) > (scene.stands ? 0.8 : TOP_HEAT);
-  if (scene.nowMs + 50 < untilMs + (isFull ? LONGER_DRAIN_MS : 0)) return hold;
-  return { ...hold, phase: { kind: 'steady', drainedMs: scene.nowMs } };
-}
 
 /** The time since the last drain ended. */
 export const steadyMs = ({ phase }: Hold, nowMs: number): number =>
@@ -259,7 +163,7 @@ export function weigh(hold: Hold, scene: Scene, { ceilings, mean }: Estimate, is
   };
   // A brake cannot take back the writes that the disk already has.
   const isFlushing =
-    scene.stands && scene.excessMs > FLUSHING_MS && hogs.some(({ unwrittenBytes = 0 }) => unwrittenBytes > 0);
+    scene.stands && scene.excessMs > BACKLOG_MS && hogs.some(({ unwrittenBytes = 0 }) => unwrittenBytes > 0);
   if (isFlushing && !hold.hasDrained) return hold;
 
   // A victim that takes much of the disk waits in its own queue, however cool the hogs run.

@@ -190,6 +190,9 @@ export const NO_LOST_TIME: Readonly<Omit<LostTime, 'id'>> = {
 /** A party that loses this part of its time to others is a victim. */
 export const VICTIM_LOSS = 0.05;
 
+/** The part of a disk that is handed out under brakes. */
+export const TOP_HEAT = 0.95;
+
 /** Behind a brake, a buffered writer with less memory can fill it with writes that have not ended, and be killed. */
 export const LITTLE_MEMORY_BYTES = 256 * MIB;
 

@@ -1,7 +1,10 @@
 import { NO_USAGE } from '../measure/window.js';
 import { loadOf, mixDistance, nearestCeiling, type Ceiling, type Ceilings } from './ceilings.js';
+import { drain } from './drain.js';
 import { isDistrusted, type Estimate } from './estimate.js';
-import { drain, hasWriteback, TOP_HEAT, type Hold, type Probe } from './hold.js';
+import { hasWriteback } from './hold.js';
+import type { Hold, Probe } from './hold-state.js';
+import { TOP_HEAT } from './model.js';
 import { BUSY_FRACTION, DEEP, NEVER_IDLE } from './queue.js';
 import { scaleUsage, sum, totalIops } from './rates.js';
 import type { Scene } from './scene.js';

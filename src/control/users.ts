@@ -85,7 +85,15 @@ function smallWriteIops(write: IoRate): number {
 }
 
 function newUser(device: string, party: Party, { usage }: PartyWindow, habit: IoUsage | undefined): User {
-  const rates = { usage, mean: usage, mix: usage, inQueue: NO_USAGE, unqueued: NO_USAGE, countedMix: usage, written: NO_IO };
+  const rates = {
+    usage,
+    mean: usage,
+    mix: usage,
+    inQueue: NO_USAGE,
+    unqueued: NO_USAGE,
+    countedMix: usage,
+    written: NO_IO,
+  };
   const times = { lastIoMs: -Infinity, lastDirtyMs: -Infinity, lastBusyMs: -Infinity };
   const waits = {
     smallWriteIops: smallWriteIops(habit?.write ?? NO_IO),

@@ -1,0 +1,56 @@
+import { loadOf, type Ceilings } from './ceilings.js';
+import type { Braking, Estimate } from './estimate.js';
+import { commitsBesideWriteback } from './flushes.js';
+import type { Hold, Phase } from './hold-state.js';
+import { TOP_HEAT } from './model.js';
+import { sum, totalIops } from './rates.js';
+import type { Scene } from './scene.js';
+
+/* A brake only keeps a queue from growing. To take it away, the hogs get little for as long as it lasts. */
+
+/** A queue that is longer than this is no burst of a brake, but work that was sent before it. */
+export const BACKLOG_MS = 300;
+/** A drain goes on for this much longer while the disk is still full, since it regains no credit until then. */
+const LONGER_DRAIN_MS = 400;
+/** A queue that outlasts this is taken for IO that no cgroup counts. */
+const LONGEST_DRAIN_MS = 30_000;
+
+/** It lasts a slice longer than the queue. */
+export const drain = ({ nowMs, excessMs }: Scene): Phase => ({
+  kind: 'drain',
+  sinceMs: nowMs,
+  untilMs: nowMs + Math.min(1000, 80 + excessMs),
+});
+
+/**
+ * A brake cannot take back what the disk already has, which may be many seconds of work. While a long queue stands
+ * that no free party feeds, it is the hogs' backlog, and to hold them back costs the disk nothing.
+ */
+export function isWorkingOff({ hogs, phase }: Hold, scene: Scene, ceilings: Ceilings): boolean {
+  const { nowMs, users, usage, stands, excessMs } = scene;
+  if (phase.kind !== 'drain' || nowMs - phase.sinceMs > LONGEST_DRAIN_MS || !stands) return false;
+  const free = users.filter((user) => !hogs.has(user.key) || commitsBesideWriteback(user) || scene.isRefused(user));
+  const isLong = excessMs > BACKLOG_MS || totalIops(usage) === 0;
+  return isLong && sum(free, ({ mean }) => loadOf(mean, ceilings)) < 0.5;
+}
+
+export function advanceDrain(hold: Hold, phase: Phase & { kind: 'drain' }, scene: Scene, ceilings: Ceilings): Hold {
+  const { untilMs } = phase;
+  if (scene.isBrakePending) return { ...hold, phase: drain(scene) };
+  if (isWorkingOff(hold, scene, ceilings)) {
+    // The disk shows all that it can do, so no probe is due when this ends.
+    const probes = { ...hold.probes, lastMs: scene.nowMs };
+    return { ...hold, probes, phase: { ...phase, untilMs: Math.max(untilMs, scene.nowMs) } };
+  }
+  const isFull = scene.isBackedUp || loadOf(scene.usage, ceilings) > (scene.stands ? 0.8 : TOP_HEAT);
+  if (scene.nowMs + 50 < untilMs + (isFull ? LONGER_DRAIN_MS : 0)) return hold;
+  return { ...hold, phase: { kind: 'steady', drainedMs: scene.nowMs } };
+}
+
+/** A backlog keeps the disk full through a drain, so it measures the disk, until victims begin to catch up. */
+export function brakingOf(hold: Hold, scene: Scene, { ceilings }: Estimate): Braking['phase'] {
+  const { phase } = hold;
+  if (phase.kind !== 'drain') return phase.kind === 'probe' && phase.isSteep ? 'steep probe' : phase.kind;
+  const isCatchingUp = scene.users.some(({ key, usage, pace }) => hold.victims.has(key) && totalIops(usage) > 2 * pace);
+  return !isCatchingUp && isWorkingOff(hold, scene, ceilings) ? 'backlog' : 'drain';
+}
