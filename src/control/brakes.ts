@@ -218,13 +218,16 @@ export function planBrakes(
       ? share * ceilingFor(ceilings, 'write').throughputBytes
       : shared.write.throughputBytes;
     const rates = { read, write: { ...shared.write, throughputBytes } };
-    const pieceBytes = (direction: Direction): number => pieceBytesOf(user, direction, ceilings, splitBytes);
+    const pieceBytes = {
+      read: pieceBytesOf(user, 'read', ceilings, splitBytes),
+      write: pieceBytesOf(user, 'write', ceilings, splitBytes),
+    };
     const exact = usageFrom((d, measure) =>
-      measure === 'iops' && pieceBytes(d) > 0
-        ? Math.min(rates[d].iops, rates[d].throughputBytes / pieceBytes(d))
+      measure === 'iops' && pieceBytes[d] > 0
+        ? Math.min(rates[d].iops, rates[d].throughputBytes / pieceBytes[d])
         : rates[d][measure],
     );
-    return { user, exact, isBulk, isInPieces: (direction: Direction) => pieceBytes(direction) > 0 };
+    return { user, exact, isBulk, pieceBytes };
   });
   const kept = new Map(
     wanted.flatMap(({ user, exact }) => {
@@ -245,7 +248,7 @@ export function planBrakes(
     return rounded;
   }
   return new Map(
-    wanted.map(({ user, exact, isBulk, isInPieces }) => {
+    wanted.map(({ user, exact, isBulk, pieceBytes }) => {
       const joined = (direction: Direction): number => {
         const factor = user.countedMix[direction].iops / user.mix[direction].iops;
         return factor >= 1.5 && Number.isFinite(factor) && !isBulk ? factor : 1;
@@ -255,7 +258,7 @@ export function planBrakes(
         const iops = inSteps(direction, exact[direction].iops * joined(direction), isCoarse);
         // Where the nearest step is too high, the bytes have to bind after all.
         const isHeldByPieces =
-          isInPieces(direction) && (isProbing || !isCoarse || iops <= (1 + NEARLY) * exact[direction].iops);
+          pieceBytes[direction] > 0 && (isProbing || !isCoarse || iops <= (1 + NEARLY) * exact[direction].iops);
         return { iops, throughputBytes: exact[direction].throughputBytes * (isHeldByPieces ? SLACK : 1) };
       };
       const passing = { read: passingIn('read'), write: passingIn('write') };

@@ -193,10 +193,8 @@ export function advanceEstimate(last: Estimate, scene: Scene, { phase, unbraked,
   if (!isLongEnough(spell, isProbing)) return { ...before, spell };
   const next = takeIn(before, spell, unheld === usage ? spell.usage : unheld, scene);
   // A backlog ends with a lump of others' requests, which is no sign of another ceiling.
-  const isOtherCeiling = before.measured !== undefined && before.measured.measure !== next.measured?.measure;
-  return phase === 'backlog' && isOtherCeiling && next.measured?.measure === 'iops'
-    ? { ...before, spell: undefined }
-    : next;
+  const hasTurnedToIops = before.measured?.measure === 'throughputBytes' && next.measured?.measure === 'iops';
+  return phase === 'backlog' && hasTurnedToIops ? { ...before, spell: undefined } : next;
 }
 
 const agrees = ({ measured, ceilings }: Estimate, { usage }: Spell): boolean =>

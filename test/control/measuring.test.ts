@@ -1,6 +1,5 @@
 // Queues that are hard to measure or to take away: few writes, very large ones, and a backlog of seconds.
 import t from 'tap';
-import { ioqos } from '../../bench/scorecard/agent.js';
 import { KIB, MIB } from '../../bench/scorecard/devices.js';
 import { runWorld } from '../../bench/scorecard/run.js';
 import * as scenes from '../../bench/scorecard/scenes.js';
@@ -58,10 +57,10 @@ t.test('so is that of direct requests, which no brake shortens within three seco
 t.test('small requests that wait among very large ones show no ceiling on operations', async (t) => {
   const clients = light('clients', { type: 'arrivals', perSecond: 86, bytes: 8 * KIB, writeFraction: 0.2 });
   const scan = heavy('hog', [reads(18, 4096, { isAsync: false })], { startSeconds: 9.3 });
-  const ceilings = [];
-  const onTick = (governor, { device }) => ceilings.push(governor.groupOf(device).control.estimate.ceilings.both.iops);
-  for (const seed of [1, 2, 3, 4])
-    runWorld(worldOf([clients, scenes.LOGGER, scan], { disk: inLine, kernel: largePieces, seed }), ioqos({ onTick }));
+  const world = worldOf([clients, scenes.LOGGER, scan], { disk: inLine, kernel: largePieces });
+  const ceilings = [1, 2, 3, 4].flatMap((seed) =>
+    govern({ ...world, seed }).ticks.map((tick) => tick.ceilings.both.iops),
+  );
   between(t, 'the lowest', Math.min(...ceilings), 600);
 });
 

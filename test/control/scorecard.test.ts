@@ -96,10 +96,7 @@ t.test('bursts measure a disk that is already held for a flush', async (t) => {
 
 t.test('a first guess is not taken for a speed that the disk has lost, and is not tried again', async (t) => {
   const world = drawWorld(4242, 696);
-  const ceilings = [];
-  const onTick = (governor, { device, nowMs }) =>
-    nowMs > 6000 && ceilings.push(governor.groupOf(device).control.estimate.ceilings.both.iops);
-  runWorld(world, ioqos({ onTick }));
+  const ceilings = govern(world).ticks.flatMap((tick) => (tick.seconds > 6 ? tick.ceilings.both.iops : []));
   between(t, 'its highest ceiling, to the true one', Math.max(...ceilings) / world.disk.buckets.both.iops, 0.9, 1.2);
 });
 

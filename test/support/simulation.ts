@@ -18,6 +18,7 @@ export function govern(world, options = {}) {
       devices,
       isCeilingShared: governor.isCeilingShared(device),
       learned,
+      ceilings: control.estimate.ceilings,
       contention: episode.contention,
       attention: governor.attention(device),
       ...decided,
