@@ -28,6 +28,15 @@ t.test('after three failed boots the lab gives up, and says why', async (t) => {
   t.match(boot(t, [PANIC, '(initramfs) ', 'You are in emergency mode.', 'login']), { status: 1, boots: 3, stderr });
 });
 
+t.test('the shared folder is mounted although its driver comes late', async (t) => {
+  const script = `set -euo pipefail; LAB=$1 RUN=$1; source "$2/processes.sh"; source "$2/guest.sh"; tries=0
+    await_boot() { :; }
+    guest() { ((++tries > 2)) || return 32; }
+    finish_boot; echo $tries`;
+  const args = ['-c', script, 'lab', t.testdir(), join(import.meta.dirname, 'sh')];
+  t.match(spawnSync('bash', args, { encoding: 'utf8' }), { status: 0, stdout: '3' });
+});
+
 t.test('a silent guest that is only short of CPU is given more time', async (t) => {
   const isHung = ([seconds, cpuSeconds]) =>
     spawnSync('bash', ['-c', `source "$0"; is_hung ${seconds} ${cpuSeconds}`, join(import.meta.dirname, 'sh/guest.sh')])

@@ -80,7 +80,8 @@ await_boot() {
 
 finish_boot() {
   await_boot
-  guest 'mount -t 9p -o trans=virtio,msize=512000 host /host'
+  # ssh can answer while udev is still loading the driver, and a mount then finds no such device.
+  await "the shared folder" guest 'mountpoint -q /host || mount -t 9p -o trans=virtio,msize=512000 host /host'
   if [[ -d $LAB/host/modules-${LAB_KERNEL:-debian} ]]; then
     guest "mount --bind /host/modules-$LAB_KERNEL /usr/lib/modules; udevadm trigger --action=add --subsystem-match=pci"
   fi
