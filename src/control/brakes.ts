@@ -2,6 +2,7 @@ import { NO_IO, scaleIo, type IoRate } from '../lib/disk/io.js';
 import type { IoUsage } from '../lib/disk/usage.js';
 import { NO_USAGE } from '../measure/window.js';
 import { ceilingFor, loadOf, type Ceilings } from './ceilings.js';
+import { LASTING_LOSS } from './contention.js';
 import { isWorkingOff } from './drain.js';
 import { commits, commitsBesideWriteback, FEW_WRITES, hasBacklog, isBulkWriter } from './flushes.js';
 import { standings } from './habits.js';
@@ -21,7 +22,7 @@ import {
 } from './rates.js';
 import type { Scene } from './scene.js';
 import { divide, type Claim, type Shares } from './shares.js';
-import { isDeep, type User } from './users.js';
+import { isDeep, QUEUE_DEPTH, type User } from './users.js';
 
 /* From a budget to each hog's io.max. */
 
@@ -49,6 +50,7 @@ const NEARLY = 0.1;
 const RISING = 0.85;
 const FEW = 3;
 const TOGETHER_MS = 250;
+const TRIAL_MS = 20_000;
 /** A hog that met its brake this recently may still want more. */
 const LATELY_MS = 1000;
 /** On a real kernel, hogs can stay silent for this long after a drain has ended. */
@@ -81,6 +83,16 @@ function byDirection(user: User): User[] {
   return [part('write'), { ...part('read'), key: `${user.key} reads`, party: { ...user.party, request: NO_IO } }];
 }
 
+/**
+ * A database that meets hogs from its start has no habit, and at an equal share it would never leave the queue to show
+ * one. So for a while it may have more. If it then has enough, it is a light party.
+ */
+function victimOnTrial({ victims }: Hold, users: readonly User[], nowMs: number): User | undefined {
+  const [user, another] = users.filter((each) => victims.has(each.key) && isDeep(each));
+  if (!user || another || user.habit || user.depth >= QUEUE_DEPTH || user.lost < LASTING_LOSS) return undefined;
+  return nowMs - (victims.get(user.key)?.sinceMs ?? 0) < TRIAL_MS ? user : undefined;
+}
+
 /** Each hog's share, and the IO that the disk gets when those who press take theirs. */
 export function shareOut(hold: Hold, scene: Scene, budget: Budget): { shares: Map<User, number>; planned: IoUsage } {
   const { ceilings, heat, mean } = budget;
@@ -103,9 +115,10 @@ export function shareOut(hold: Hold, scene: Scene, budget: Budget): { shares: Ma
     );
   };
   const standingOf = standings(scene.users, ceilings);
+  const onTrial = victimOnTrial(hold, users, nowMs);
   function claimOf(user: User, presses: boolean): Claim {
     const load = loadOf(user.mean, ceilings);
-    const assured = standingOf(user).due;
+    const { due: assured, isKept: isHabitual, againstAll } = standingOf(user);
     if (hold.hogs.has(user.key)) {
       // Every sync waits for a flood's backlog. Its writer gains nothing by that, since the bound stops it meanwhile.
       const isAwaited = (scene.isBounded && hasBacklog(user, ceilings)) || (isPressing(user) && makesCheckpoint(user));
@@ -113,11 +126,14 @@ export function shareOut(hold: Hold, scene: Scene, budget: Budget): { shares: Ma
     }
     if (user.party.foreground) return { user, wanted: foregroundLoad(user, scene, ceilings) };
     // A deep user of a full disk takes whatever is left, so its use says nothing about what it wants.
-    if (isDeep(user) && isFull) return { user, wanted: 2 * Math.max(load, loadOf(user.usage, ceilings)), assured };
+    if (isDeep(user) && isFull) {
+      const wanted = 2 * Math.max(load, loadOf(user.usage, ceilings));
+      return { user, wanted, assured: user === onTrial ? heat * againstAll : assured, isHabitual };
+    }
     // One that does not fill the queue keeps what it uses, however many hogs there are.
     // Its mean lags when it has just been freed of a queue.
     const wanted = Math.max(load, RISING * loadOf(user.usage, ceilings));
-    return { user, wanted, assured: user.party.background ? 0 : wanted };
+    return { user, wanted, assured: user.party.background ? 0 : wanted, isHabitual };
   }
   const owned = users.reduce((total, user) => blend(total, 1, user.mean, 1), NO_USAGE);
   const unowned = subtractUsage(mean, owned);

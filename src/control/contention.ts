@@ -2,13 +2,13 @@ import { addIo } from '../lib/disk/io.js';
 import { addUsage } from '../lib/disk/usage.js';
 import { NO_USAGE } from '../measure/window.js';
 import { loadOf, type Ceilings } from './ceilings.js';
-import { keepsHabit, standings } from './habits.js';
+import { keepsHabit, LEEWAY, standings } from './habits.js';
 import { SLICE_SECONDS, VICTIM_LOSS } from './model.js';
 import { DEEP, SMALL_REQUEST_BYTES } from './queue.js';
 import { subtractUsage, requestBytes, sum, totalIops } from './rates.js';
 import type { Scene } from './scene.js';
 import { divide, requestLoad, type Shares } from './shares.js';
-import { HOG_DEPTH, isActive, isAtLimit, isDeep, STEADY_IOPS, type User } from './users.js';
+import { HOG_DEPTH, isActive, isAtLimit, isDeep, QUEUE_DEPTH, STEADY_IOPS, type User } from './users.js';
 
 /* Judges who suffers in a queue, and who is its cause. */
 
@@ -24,6 +24,8 @@ export interface Verdict {
 export interface Roles {
   isVictim: (user: User) => boolean;
   isHog: (user: User) => boolean;
+  /** A victim that gets no more than it did when it became one. */
+  isStillWronged: (user: User) => boolean;
   /** The hogs have just been drained, so the queue is that of the victims who catch up. */
   areVictimsCatchingUp: boolean;
 }
@@ -31,7 +33,7 @@ export interface Roles {
 /** Busy parties differ from their shares by the first of these without being wronged, and never by the second. */
 const [FAIR, FAR_BELOW] = [0.8, 1 / 3];
 /** A party that waits all the time has lost this much after about three seconds. */
-const LASTING_LOSS = 0.15;
+export const LASTING_LOSS = 0.15;
 /** With fewer small requests in flight, a party is only caught in a queue. */
 const FILLING_DEPTH = 2.5;
 /** A disk that does fewer small requests a second is stalled, and no party fills it. */
@@ -94,12 +96,14 @@ function contestOf(scene: Scene, ceilings: Ceilings, roles: Roles, suffering: re
   const owned = users.reduce((total, { inQueue }) => addUsage(total, inQueue), NO_USAGE);
   const unowned = scene.users.reduce((rest, { usage }) => subtractUsage(rest, usage), scene.usage);
   const filled = Math.max(1e-6, loadOf(addUsage(owned, unowned), ceilings));
+  const standingOf = standings(scene.users, ceilings);
+  const isHabitual = (user: User): boolean => !roles.isHog(user) && !hasLargeRequests(user) && standingOf(user).isKept;
   const claims = users.map((user) => ({
     user,
     wanted: suffering.includes(user) || isDeep(user) || isLarge(user) ? Infinity : load(user),
+    assured: isHabitual(user) ? (filled * standingOf(user).due) / LEEWAY : 0,
+    isHabitual: isHabitual(user),
   }));
-  const standingOf = standings(scene.users, ceilings, filled);
-  const isHabitual = (user: User): boolean => !roles.isHog(user) && !hasLargeRequests(user) && standingOf(user).isKept;
   return { scene, ceilings, roles, users, filled, load, shareOf: divide(claims, ceilings, filled), isHabitual };
 }
 
@@ -116,7 +120,10 @@ interface Fillers {
 function fillersOf(contest: Contest): Fillers {
   const { scene, roles, users, filled, load, isHabitual } = contest;
   const suspects = users.filter((user) => !isHabitual(user));
-  const deep = suspects.filter((user) => canFillQueue(user) || takesMost(user, contest));
+  const plain = suspects.filter((user) => canFillQueue(user) || takesMost(user, contest));
+  // One request at a time can use up a volume's rate, and those who were there before then wait for it.
+  const isTakenOver = plain.length === 0 && scene.stands && suspects.length < users.length;
+  const deep = isTakenOver ? suspects.filter((user) => load(user) > filled / 2) : plain;
   const shallow = suspects.filter((user) => !deep.includes(user) && user.waiting >= ALWAYS);
   // Brakes make hogs shallow, and one free party among them is no throng.
   const isThrong = sum(shallow, load) > sum(deep, load) && shallow.filter((user) => !roles.isHog(user)).length !== 1;
@@ -136,6 +143,8 @@ function isWronged(user: User, contest: Contest, { filling, throng }: Fillers): 
   if (user.queuedWindows < 2 || (mayHaveHandedOn && !isOverrun && !roles.isVictim(user))) return false;
   // A habit is no claim against those who only keep to theirs.
   if (isHabitual(user) && !(filling.length > 0 && filling.every(keepsHabit))) return true;
+  // Requests that come whatever became of the last all get through, and look deep, so no share shows what they lose.
+  if (roles.isStillWronged(user) && filling.some((other) => !roles.isVictim(other))) return true;
   // A brake is too slow to even out a burst, and a crowd is never even.
   const isRough = throng.includes(user) || (isDeep(user) && loadOf(user.mean, ceilings) < ALWAYS * load(user));
   const isEven = (filling.includes(user) && !isOverrun) || isRough;
@@ -145,14 +154,17 @@ function isWronged(user: User, contest: Contest, { filling, throng }: Fillers): 
   return user.lost >= LASTING_LOSS && Math.max(load(user), loadOf(user.mix, ceilings)) < due;
 }
 
+/** The queue is neither the bursts of brakes nor the end of a drain. */
+const lasts = ({ scene, roles }: Contest): boolean => scene.isBackedUp && !roles.areVictimsCatchingUp;
+
 /** Any queue makes a victim look deep. To become a hog it must keep one of its own, and a long one if it takes little. */
 function hasTurned(user: User, contest: Contest, victims: readonly User[]): boolean {
-  const { scene, roles, filled, load, shareOf, isHabitual } = contest;
+  const { filled, load, shareOf, isHabitual } = contest;
   const served = (each: User): number => load(each) / shareOf(each);
   const lastingLoad = load(user) * Math.min(1, user.pace / totalIops(user.inQueue));
   const keepsQueue = user.depth >= (lastingLoad > FAR_BELOW * filled ? 2 * DEEP : HOG_DEPTH);
   return (
-    ((scene.isBackedUp && !roles.areVictimsCatchingUp && keepsQueue) || takesMost(user, contest)) &&
+    ((lasts(contest) && keepsQueue) || takesMost(user, contest)) &&
     victims.some((victim) => isHabitual(victim) || served(victim) < FAR_BELOW * served(user))
   );
 }
@@ -179,16 +191,22 @@ export function judgeQueue(scene: Scene, ceilings: Ceilings, roles: Roles): Verd
   const contest = contestOf(scene, ceilings, roles, suffering);
   const { users, load, shareOf } = contest;
   const fillers = fillersOf(contest);
-  const victims = suffering.filter((user) => isWronged(user, contest, fillers));
+  const wronged = suffering.filter((user) => isWronged(user, contest, fillers));
+  const heavy = heaviestOf(fillers.filling, contest);
+  // Busy parties wrong each other too. The queue that such a victim keeps is no shorter for the light ones behind it.
+  const isLightBehind = lasts(contest) && wronged.some((user) => !fillers.filling.includes(user));
+  const keepers = heavy.filter(
+    (user) => isLightBehind && roles.isVictim(user) && (user.depth >= QUEUE_DEPTH || takesMost(user, contest)),
+  );
+  const victims = wronged.filter((user) => !keepers.includes(user));
   // The foreground yields only to a pod that is starved of its request or its floor.
   const isStarved = victims.some(({ waiting }) => waiting > 0.5);
   const isStalled = sum(users, ({ inQueue }) => totalIops(inQueue)) < LEAST_IOPS;
-  const heavy = heaviestOf(fillers.filling, contest);
   const hogs = users.filter(
     (user) =>
       heavy.includes(user) &&
       !victims.includes(user) &&
-      (!roles.isVictim(user) || hasTurned(user, contest, victims)) &&
+      (!roles.isVictim(user) || keepers.includes(user) || hasTurned(user, contest, victims)) &&
       (!isStalled || hasLargeRequests(user)) &&
       (!user.party.foreground || isStarved) &&
       load(user) >= FAR_BELOW * shareOf(user),

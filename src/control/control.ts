@@ -31,7 +31,7 @@ import { admit, makeUpUse, prune, restart, rolesIn, UNPAID_SECONDS, weigh, witho
 import type { Hold } from './hold-state.js';
 import { TOP_HEAT } from './model.js';
 import { fitModel, modelLoad } from './pacing.js';
-import { advanceProbe, isProbeDue, startProbe, tryCeilings } from './probe.js';
+import { advanceProbe, isCaughtInProbe, isProbeDue, startProbe, tryCeilings } from './probe.js';
 import { BUSY_FRACTION } from './queue.js';
 import { subtractUsage, scaleUsage, smoothUsage, sum, totalIops } from './rates.js';
 import { isOverloaded, type Scene } from './scene.js';
@@ -71,6 +71,7 @@ const PACE_AFTER_SECONDS = 1.2;
 const MIX_SECONDS = 4;
 /** A write to io.max releases a slice at once, perhaps just after the last. So only a deep cut is sure to shorten a queue. */
 const DRAIN_HEAT = 0.2;
+const USUAL_DRAIN_MS = 1500;
 /** A brake that did not pay may have had a wrong estimate behind it, so the next comes soon. */
 const [FIRST_REST_MS, REST_MS] = [4000, 30_000];
 /** A hold begins on a measurement that is this fresh, or else on a guess that it distrusts. */
@@ -109,10 +110,9 @@ function judge(control: Control, scene: Scene): Control {
   const isFresh = scene.nowMs - (estimate.measured?.atMs ?? -Infinity) < FRESH_MS;
   // A backlog serves each party in lumps, so all look deep in it.
   const isBacklogged = hold !== undefined && isWorkingOff(hold, scene, estimate.ceilings);
-  const blamed = {
-    ...verdict,
-    hogs: isBacklogged ? verdict.hogs.filter(roles.isHog) : blamedHogs(estimate, verdict, scene),
-  };
+  const suspects = isBacklogged ? verdict.hogs.filter(roles.isHog) : blamedHogs(estimate, verdict, scene);
+  const hogs = suspects.filter((user) => !hold || !isCaughtInProbe(user, hold, scene.nowMs));
+  const blamed = { ...verdict, hogs };
   const queued = hold || isFresh ? admit(hold, blamed, scene, estimate.ceilings) : hold;
   const isFlushAhead = scene.enforced && (hold !== undefined || !scene.stands);
   const flushed = isFlushAhead
@@ -171,7 +171,12 @@ function advancePhase(control: Control, before: Control, scene: Scene): Control 
 function budgetOf({ phase, heat, makeUp }: Hold, { ceilings, mean }: Estimate, scene: Scene): Budget {
   const steady = { ceilings, mean, heat: heat + makeUp, isProbing: false };
   if (!scene.enforced || phase.kind === 'steady') return steady;
-  if (phase.kind === 'drain') return { ...steady, heat: DRAIN_HEAT };
+  if (phase.kind === 'drain') {
+    // A disk whose queue outlasts a drain does all that it can, whatever it was taken for.
+    const isOutlasted = scene.stands && scene.nowMs - phase.sinceMs > USUAL_DRAIN_MS;
+    const delivered = isOutlasted ? Math.max(DRAIN_HEAT, Math.min(1, loadOf(mean, ceilings))) : 1;
+    return { ...steady, ceilings: stretchCeilings(ceilings, [], delivered), heat: DRAIN_HEAT };
+  }
   const stretched = stretchCeilings(ceilings, phase.spared, phase.gain);
   return { ceilings: stretched, mean, heat: TOP_HEAT + makeUp, isProbing: true };
 }

@@ -12,8 +12,8 @@ import {
   type Lane,
 } from './ceilings.js';
 import { NEVER_IDLE, SMALL_REQUEST_BYTES } from './queue.js';
-import { combine, only, requestBytes, scaleUsage, smoothUsage, sum, type Measure } from './rates.js';
-import { isOverloaded, type Scene } from './scene.js';
+import { combine, MEASURES, only, requestBytes, scaleUsage, smoothUsage, sum, type Measure } from './rates.js';
+import { isAtCeiling, type Scene } from './scene.js';
 import { AGREEMENT, extendSpell, hasSeveralRequests, isLongEnough, queuedLane, type Spell } from './spell.js';
 import { isDeep } from './users.js';
 
@@ -124,6 +124,12 @@ function explainedMeasure({ ceilings, known }: Estimate, { usage, lane }: Spell)
   return known.includes(nearest) && isFull ? nearest : undefined;
 }
 
+/** A direction that lately did far more has met no ceiling of its own. The other one has taken its place. */
+function isDisplaced({ ceilings, best }: Estimate, { usage, lane }: Spell): boolean {
+  if (lane === 'both' || ioFraction(usage[lane], ceilings[lane]) > 0) return false;
+  return MEASURES.every((measure) => best[lane][measure] > AGREEMENT ** 2 * usage[lane][measure]);
+}
+
 /** What a hold does to a window. */
 export interface Braking {
   phase: 'drain' | 'backlog' | 'steady' | 'probe' | 'steep probe' | undefined;
@@ -162,7 +168,7 @@ export function advanceEstimate(last: Estimate, scene: Scene, { phase, unbraked,
   // Brakes that were set for a ceiling of both directions cannot keep a queue from the first ceiling of one.
   const isNewLane = lane !== 'both' && ioFraction(usage[lane], before.ceilings[lane]) === 0;
   const isFull = (isNewLane || isProbing) && scene.busyFraction >= NEVER_IDLE;
-  const unheld = unheldUsage(scene, before.ceilings) ?? (isFull || isOverloaded(scene) ? usage : undefined);
+  const unheld = unheldUsage(scene, before.ceilings) ?? (isFull || isAtCeiling(scene) ? usage : undefined);
   if (phase === 'drain' || !unheld) return before;
   // A window that began or ended without a queue has burst credit in it, or idle time.
   if (!scene.isQueuedThroughout) {
@@ -177,7 +183,7 @@ export function advanceEstimate(last: Estimate, scene: Scene, { phase, unbraked,
     return phase === 'steep probe' && !before.spell ? { ...before, spell } : before;
   }
   // Many disks do less with a shorter queue. That is the work of our own brakes, and lowers no ceiling.
-  const isShort = phase !== undefined && !isOverloaded(scene) && scene.excessMs < freeWaitMs / 2;
+  const isShort = phase !== undefined && !isAtCeiling(scene) && scene.excessMs < freeWaitMs / 2;
   if (isShort && !isProbing) return before;
 
   const spell = extendSpell(before.spell, before.ceilings, scene, lane);
@@ -213,14 +219,14 @@ function withOtherLane({ ceilings, measured }: Estimate, { lane, usage }: Spell,
 function takeIn(before: Estimate, seen: Spell, pressing: IoUsage, scene: Scene): Estimate {
   const { nowMs } = scene;
   const explained = explainedMeasure(before, seen);
-  const spell: Spell = explained ? { ...seen, lane: 'both' } : seen;
+  const spell: Spell = explained || isDisplaced(before, seen) ? { ...seen, lane: 'both' } : seen;
   // Among very large requests, small ones wait without being the cause.
   const isBulk = requestBytes(addIo(spell.usage.read, spell.usage.write)) > 2 * SMALL_REQUEST_BYTES;
   const inLane = spell.lane !== 'both' ? only(spell.lane, spell.usage) : isBulk ? spell.usage : pressing;
   const pressed = pressedMeasure(inLane, before);
   const measure = explained ?? pressed;
   const ceilings =
-    measure === pressed && spell.lane === seen.lane
+    measure === pressed && (!explained || seen.lane === 'both')
       ? measureCeiling(withOtherLane(before, spell, measure), spell.usage, spell.lane, measure)
       : before.ceilings;
   const isSame = agrees(before, spell);

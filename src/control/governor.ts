@@ -207,9 +207,10 @@ export class Governor {
       (disk.habits.usage.size + disk.habits.fullSeconds === 0 && totalIops(control.estimate.sustained) < 1)
     )
       return;
-    const isFree = (key: string): boolean =>
-      isLightIn(control.hold, key) || (!control.pacing && !brakeOf(control, key));
-    disk.habits = advanceHabits(disk.habits, count(), disk.meter?.users ?? [], (id) => isFree(keyOf(device, id)));
+    const isFree = (id: string): boolean =>
+      isLightIn(control.hold, keyOf(device, id)) ||
+      ((control.pacing?.favoured.includes(id) ?? true) && !brakeOf(control, keyOf(device, id)));
+    disk.habits = advanceHabits(disk.habits, count(), disk.meter?.users ?? [], isFree);
     disk.learned = { ...disk.learned, habits: savedHabits(disk.habits) };
   }
 

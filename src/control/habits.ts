@@ -46,7 +46,9 @@ const [RISE_SECONDS, FALL_SECONDS] = [2, 30];
 const LEAST_IOPS = 1;
 /** A habit varies by this much, and whoever has been held up needs as much to catch up. */
 export const LEEWAY = 1.25;
-const ALL_HABITS = 0.7;
+const ALL_HABITS = 0.65;
+/** A brake multiplies a database's latency, where a little less of the disk only slows a hog by as much. */
+const HABIT_WEIGHT = 2;
 
 /** A long queue is never chance, so bursts that make one are no habit. */
 export function noteQueue(habits: Habits, scene: Scene): Habits {
@@ -56,7 +58,7 @@ export function noteQueue(habits: Habits, scene: Scene): Habits {
   return isUnqueued ? { ...habits, unqueuedSeconds: habits.unqueuedSeconds + scene.seconds } : habits;
 }
 
-/** What a party does while it is not free is not its habit. Nor is what only one census shows, as a hog's slow start. */
+/** A habit rests while its party is not free. What only one census shows is no habit, as a hog's slow start. */
 export function advanceHabits(
   before: Habits,
   census: Census,
@@ -73,7 +75,7 @@ export function advanceHabits(
     const now = combine(seen.get(id) ?? NO_USAGE, before.seen.get(id) ?? NO_USAGE, Math.min);
     const isMore = totalIops(now) > totalIops(was);
     // What it does between queues leaves out its own short bursts, so that can only raise a habit.
-    const isTold = !hadQueue || !isFree(id) || (hasKeptUp && isMore);
+    const isTold = isFree(id) && (!hadQueue || (hasKeptUp && isMore));
     const habit = isTold ? smoothUsage(was, now, census.seconds, isMore ? RISE_SECONDS : FALL_SECONDS) : was;
     if (totalIops(habit) >= LEAST_IOPS) usage.set(id, habit);
   }
@@ -89,9 +91,11 @@ export interface Standing {
   due: number;
   /** That covers its habit, and it makes no more requests. */
   isKept: boolean;
+  /** What its weight gives it if all the others count as one, with the highest of their weights. */
+  againstAll: number;
 }
 
-const NO_STANDING: Standing = { due: 0, isKept: false };
+const NO_STANDING: Standing = { due: 0, isKept: false, againstAll: 0 };
 
 /** The most that any of these loads gets, when they share `room` and the smallest are served first. */
 function levelOf(loads: readonly number[], room: number): number {
@@ -103,19 +107,20 @@ function levelOf(loads: readonly number[], room: number): number {
   return Infinity;
 }
 
-/**
- * Each user's standing on a disk that delivers the load `filled`. All the others count as one against it, so no habit
- * takes more than the weights give it beside the highest of theirs. Habits together leave room for those who come later.
- */
-export function standings(users: readonly User[], ceilings: Ceilings, filled = 1): (user: User) => Standing {
-  const loads = users.flatMap(({ habit }) => (habit ? LEEWAY * loadOf(habit, ceilings) : []));
-  const level = levelOf(loads, ALL_HABITS * filled);
+/** Each user's standing. All the others count as one against it, and habits together leave room for those who come later. */
+export function standings(users: readonly User[], ceilings: Ceilings): (user: User) => Standing {
+  const loads = users.flatMap(({ habit }) => (habit ? loadOf(habit, ceilings) : []));
+  const level = levelOf(loads, ALL_HABITS);
   const rank = ({ party }: User): number => (party.foreground ? Infinity : party.weight);
   const [first, second] = users.toSorted((a, b) => rank(b) - rank(a));
   return ({ habit, party, lasting }) => {
-    if (!habit || party.background) return NO_STANDING;
-    const [load, rival] = [loadOf(habit, ceilings), first?.party.id === party.id ? second : first];
-    const due = Math.min(LEEWAY * load, level, (filled * party.weight) / (party.weight + (rival ? rank(rival) : 0)));
-    return { due, isKept: load * Math.max(1, totalIops(lasting) / totalIops(habit)) < due };
+    if (party.background) return NO_STANDING;
+    const rival = first?.party.id === party.id ? second : first;
+    const partFor = (weight: number): number => weight / (weight + (rival ? rank(rival) : 0));
+    const againstAll = partFor(party.weight);
+    if (!habit) return { ...NO_STANDING, againstAll };
+    const load = loadOf(habit, ceilings);
+    const due = Math.min(LEEWAY * Math.min(load, level), partFor(HABIT_WEIGHT * party.weight));
+    return { due, isKept: load * Math.max(1, totalIops(lasting) / totalIops(habit)) < due, againstAll };
   };
 }

@@ -15,6 +15,7 @@ export interface Hog {
 
 /** What a victim got with no brakes. */
 export interface Victim {
+  sinceMs: number;
   waitMs: number;
   iops: number;
   /** It had a queue of its own, so it gains in rate, and little in latency. */

@@ -3,11 +3,13 @@ import { ALWAYS, canFillQueue, missesGoal, type Roles, type Verdict } from './co
 import { BACKLOG_MS, drain, isWorkingOff } from './drain.js';
 import type { Estimate } from './estimate.js';
 import { flushSeconds, isOnlyFlushing } from './flushes.js';
+import { keepsHabit, LEEWAY } from './habits.js';
 import type { Hog, Hold, Victim } from './hold-state.js';
 import { CATCHING_UP_SECONDS, TOP_HEAT, VICTIM_LOSS } from './model.js';
+import { NEVER_IDLE } from './queue.js';
 import { only, smooth, sum, totalIops } from './rates.js';
 import type { Scene } from './scene.js';
-import { ACTIVE_PACE, HOG_DEPTH, isActive, isDeep, type User } from './users.js';
+import { ACTIVE_PACE, HOG_DEPTH, isDeep, isOverdue, type User } from './users.js';
 
 /* Who is in a hold, and how hard it holds. */
 
@@ -37,6 +39,7 @@ export const rolesIn = (hold: Hold | undefined, nowMs: number): Roles => ({
     const hog = hold?.hogs.get(key);
     return hog !== undefined && !hog.readsFreely && nowMs - hog.lastHeldMs < OFFENDER_MS / 6;
   },
+  isStillWronged: ({ key, inQueue }) => totalIops(inQueue) < LEEWAY * (hold?.victims.get(key)?.iops ?? 0),
   areVictimsCatchingUp:
     hold !== undefined && hold.phase.kind !== 'probe' && steadyMs(hold, nowMs) < (1000 * CATCHING_UP_SECONDS) / 2,
 });
@@ -66,6 +69,7 @@ export function admit(before: Hold | undefined, verdict: Verdict, scene: Scene, 
       waitMs: isFlushAhead ? flushMs : user.waitMs,
       iops: totalIops(user.mean),
       wasDeep: isDeep(user),
+      sinceMs: nowMs,
       delivered: isFlushAhead ? undefined : usage,
     });
   }
@@ -119,7 +123,7 @@ export function prune(hold: Hold, scene: Scene, ceilings: Ceilings, isPacingFull
     const hasNeed = (was: Victim): boolean =>
       user.party.latencyGoalMs !== undefined || lossWithoutBrakes(user, was, ceilings) >= VICTIM_LOSS / 2;
     // One that is stuck behind a backlog cannot show that it is still there.
-    if (victim && (isBacklogged || (isActive(user, nowMs) && hasNeed(victim)))) victims.set(user.key, victim);
+    if (victim && (isBacklogged || (!isOverdue(user, nowMs) && hasNeed(victim)))) victims.set(user.key, victim);
   }
   // Nobody is held back for its own sake.
   if (victims.size === 1) for (const key of victims.keys()) hogs.delete(key);
@@ -131,8 +135,12 @@ export function prune(hold: Hold, scene: Scene, ceilings: Ceilings, isPacingFull
   return nowMs - lastNeededMs < OFFENDER_MS && victims.size > 0 ? { ...hold, hogs, victims, lastNeededMs } : undefined;
 }
 
+/** A busy database has dirty pages too, but its load is its reads. */
+const isWritingBack = ({ unwrittenBytes, lasting }: User): boolean =>
+  unwrittenBytes !== undefined && lasting.write.throughputBytes >= lasting.read.throughputBytes;
+
 export const hasWriteback = ({ hogs }: Hold, { users }: Scene): boolean =>
-  users.some(({ key, unwrittenBytes }) => hogs.get(key)?.readsFreely === false && unwrittenBytes !== undefined);
+  users.some((user) => hogs.get(user.key)?.readsFreely === false && isWritingBack(user));
 
 /**
  * For a window in which hogs press. Drains, the steps of io.max and a short queue all cost work that no budget shows,
@@ -166,8 +174,12 @@ export function weigh(hold: Hold, scene: Scene, { ceilings, mean }: Estimate, is
     scene.stands && scene.excessMs > BACKLOG_MS && hogs.some(({ unwrittenBytes = 0 }) => unwrittenBytes > 0);
   if (isFlushing && !hold.hasDrained) return hold;
 
-  // A victim that takes much of the disk waits in its own queue, however cool the hogs run.
-  const light = victims.filter((user) => !isDeep(user) || loadOf(user.mean, ceilings) < LARGE_SHARE);
+  // A victim that takes all that it can get waits in its own queue, however cool the hogs run.
+  const isGreedy = (user: User): boolean =>
+    isDeep(user) &&
+    loadOf(user.mean, ceilings) >= LARGE_SHARE &&
+    (user.party.foreground || (scene.busyFraction >= NEVER_IDLE && !keepsHabit(user)));
+  const light = victims.filter((user) => !isGreedy(user));
   const isGoalMissed = victims.some((user) => missesGoal(user, scene));
   const isLosing = isGoalMissed || light.some(({ waiting }) => waiting >= 2 * VICTIM_LOSS);
   const isDelayed = isLosing || light.some(({ waitMs }) => waitMs >= scene.unloadedMs);

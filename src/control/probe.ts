@@ -27,6 +27,8 @@ const RARER = 2.5;
 const MOST_CREDIT_SECONDS = 1.2;
 /** With this much more gain than load, something else holds the hogs back. */
 const IDLE_GAIN = 3;
+/** For this long after a probe, a party may do this many times its usual work. */
+const [AFTERMATH_MS, CATCHING_UP] = [1000, 3];
 const WARMING = 0.04;
 const BURST_LOAD = 0.3;
 
@@ -93,6 +95,12 @@ function endProbe(hold: Hold, scene: Scene, creditSeconds = hold.probes.creditSe
     phase: drain({ ...scene, excessMs: 2 * scene.excessMs }),
     probes: { ...hold.probes, count: hold.probes.count + 1, lastMs: scene.nowMs, creditSeconds },
   };
+}
+
+/** A probe's queue is of our own making. A free party that goes on as before is no hog for being in it. */
+export function isCaughtInProbe({ key, inQueue, pace }: User, { hogs, phase, probes }: Hold, nowMs: number): boolean {
+  const isOurs = phase.kind === 'probe' || (probes.count > 0 && nowMs - probes.lastMs < AFTERMATH_MS);
+  return isOurs && !hogs.has(key) && totalIops(inQueue) < CATCHING_UP * pace;
 }
 
 /** Larger bursts take longer by themselves. Only a queue also keeps the disk busy for longer than their size explains. */

@@ -42,6 +42,7 @@ export interface Scene {
 
 /** With this many requests' time of queue, any disk does all that it can. */
 const LONG_QUEUE = 20;
+const VOLUME_QUEUE = 8;
 
 export const hasLongQueue = ({ excessMs, unloadedMs }: Scene): boolean => excessMs > LONG_QUEUE * unloadedMs;
 
@@ -53,4 +54,10 @@ export const isLumpy = ({ excessMs, seconds, usage }: Scene): boolean =>
 export function isOverloaded(scene: Scene): boolean {
   const { isBackedUp, busyFraction, excessMs } = scene;
   return hasLongQueue(scene) && (isBackedUp || (busyFraction >= NEVER_IDLE && excessMs > 1000 * SLICE_SECONDS));
+}
+
+/** The disk does all that it can. A volume's ceiling is a rate, so it needs less of a queue for that. */
+export function isAtCeiling(scene: Scene): boolean {
+  const { resizable, isBackedUp, excessMs, unloadedMs } = scene;
+  return isOverloaded(scene) || (resizable && isBackedUp && excessMs > VOLUME_QUEUE * unloadedMs);
 }

@@ -17,6 +17,8 @@ export interface Claim {
   wanted: number;
   /** It gets this much whatever its weight. */
   assured?: number;
+  /** It keeps to its habit, so it will have no brake, and what it is assured goes before what others are. */
+  isHabitual?: boolean;
   /** Others wait for its IO to end, so it goes before those of its rank. */
   isAwaited?: boolean;
 }
@@ -46,16 +48,22 @@ interface Row {
 }
 
 function rowsOf(claims: readonly Claim[], ceilings: Ceilings, unownedLoad: number): Row[] {
-  const asked = fitReservations(
-    claims.map(({ user, wanted }) =>
-      Math.min(wanted, Math.max(REQUEST_MARGIN * requestLoad(user, ceilings), user.party.reservedFraction)),
-    ),
+  const owned = Math.max(0, 1 - unownedLoad);
+  let reserved = claims.map(() => 0);
+  function reserve(dueTo: (claim: Claim) => number, most: number, mostInAll: number): void {
+    const lacks = claims.map((claim, index) =>
+      Math.max(0, Math.min(claim.wanted, dueTo(claim)) - (reserved[index] ?? 0)),
+    );
+    const granted = fitReservations(lacks, Math.max(0, Math.min(most, mostInAll - sum(reserved, Number))));
+    reserved = reserved.map((load, index) => load + (granted[index] ?? 0));
+  }
+  reserve(
+    ({ user }) => Math.max(REQUEST_MARGIN * requestLoad(user, ceilings), user.party.reservedFraction),
+    1,
     MAX_RESERVED_FRACTION,
   );
-  const extra = fitReservations(
-    claims.map(({ assured = 0, wanted }, index) => Math.max(0, Math.min(assured, wanted) - (asked[index] ?? 0))),
-    Math.min(ASSURED * Math.max(0, 1 - unownedLoad), MAX_RESERVED_FRACTION - sum(asked, Number)),
-  );
+  reserve(({ assured = 0, isHabitual }) => (isHabitual ? assured : 0), 1, MAX_RESERVED_FRACTION * owned);
+  reserve(({ assured = 0 }) => assured, ASSURED * owned, MAX_RESERVED_FRACTION);
   const allWeights = sum(claims, ({ user }) => user.party.weight);
   return claims.map(({ user, wanted, isAwaited }, index) => {
     const { party, mix } = user;
@@ -64,7 +72,7 @@ function rowsOf(claims: readonly Claim[], ceilings: Ceilings, unownedLoad: numbe
     return {
       user,
       weight: party.weight * rank * (isAwaited ? AWAITED_FACTOR : 1),
-      reserved: Math.max((asked[index] ?? 0) + (extra[index] ?? 0), (FLOOR_FRACTION * party.weight) / allWeights),
+      reserved: Math.max(reserved[index] ?? 0, (FLOOR_FRACTION * party.weight) / allWeights),
       wanted,
       shape: partsOf(mix, ceilings).map((part) => (load > 0 ? part / load : 0)),
     };

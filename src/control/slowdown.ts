@@ -1,7 +1,9 @@
 import { addIo, ioFraction, NO_IO } from '../lib/disk/io.js';
+import { addUsage } from '../lib/disk/usage.js';
 import { ceilingsFrom, LANES, loadOf, maxIo } from './ceilings.js';
 import { ALWAYS, isLarge, type Verdict } from './contention.js';
 import type { Estimate } from './estimate.js';
+import { keepsHabit, LEEWAY } from './habits.js';
 import { CATCHING_UP_SECONDS } from './model.js';
 import { MEASURES, sum } from './rates.js';
 import { isLumpy, type Scene } from './scene.js';
@@ -28,7 +30,10 @@ export function noteBacklog(estimate: Estimate, scene: Scene): Estimate {
   const { nowMs, stands, queued, usage, isBackedUp } = scene;
   const { usual, mean, ceilings } = estimate;
   const delivered = Math.max(isBackedUp && !isLumpy(scene) ? 0 : loadOf(mean, ceilings), loadOf(usage, ceilings));
-  const isUsualWork = loadOf(usual, ceilings) >= delivered / AGREEMENT;
+  // The usual work takes in a hog's first moments, which no habit does.
+  const habits = scene.users.flatMap(({ habit }) => habit ?? []);
+  const mostUsual = habits.length > 0 ? LEEWAY * loadOf(habits.reduce(addUsage), ceilings) : Infinity;
+  const isUsualWork = Math.min(mostUsual, loadOf(usual, ceilings)) >= delivered / AGREEMENT;
   const isSlow = stands && isSlowSpell(estimate, nowMs);
   if (!isSlow && !(queued.length > 0 && isUsualWork)) return estimate;
   const [now, usually] = [addIo(usage.read, usage.write), addIo(usual.read, usual.write)];
@@ -48,8 +53,9 @@ export function blamedHogs(estimate: Estimate, { victims, hogs }: Verdict, { now
   const isDisplaced = victims.some(({ waiting }) => waiting >= ALWAYS);
   const hasSlowed = nowMs - estimate.slowMs < 1000 * CATCHING_UP_SECONDS;
   if (isDisplaced && !hasSlowed && sum(hogs, ({ inQueue }) => loadOf(inQueue, estimate.ceilings)) > 0.5) return hogs;
-  // A party that keeps a long queue on a disk that stays slow is a hog after all.
-  return hasOutlastedSpell(estimate, nowMs) ? hogs.filter((hog) => hog.depth >= HOG_DEPTH || isLarge(hog)) : [];
+  if (!hasOutlastedSpell(estimate, nowMs)) return [];
+  // On a disk that stays slow, a long queue makes a hog after all, and so does work that is new.
+  return hogs.filter((hog) => hog.depth >= HOG_DEPTH || isLarge(hog) || (!keepsHabit(hog) && victims.some(keepsHabit)));
 }
 
 export const isBehind = ({ behindMs }: Estimate, nowMs: number): boolean =>

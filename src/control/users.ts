@@ -68,12 +68,15 @@ const ACTIVE_MS = 3000;
 export const STEADY_IOPS = 10;
 /** A party that only catches up on its usual work seldom has this many requests in flight for long. */
 export const HOG_DEPTH = 7;
+/** With this many in flight a party is the queue, whoever else is in it. */
+export const QUEUE_DEPTH = 12;
 const IDLE: PartyWindow = { usage: NO_USAGE };
 
 export const keyOf = (device: string, id: string): string => `${device} ${id}`;
 export const isDeep = ({ depth }: User): boolean => depth >= DEEP;
-export const isActive = ({ pace, lastBusyMs }: User, nowMs: number): boolean =>
-  pace >= ACTIVE_PACE && nowMs - lastBusyMs < Math.max(ACTIVE_MS, 1500 / pace);
+export const isOverdue = ({ pace, lastBusyMs }: User, nowMs: number): boolean =>
+  nowMs - lastBusyMs >= Math.max(ACTIVE_MS, 1500 / Math.max(ACTIVE_PACE, pace));
+export const isActive = (user: User, nowMs: number): boolean => user.pace >= ACTIVE_PACE && !isOverdue(user, nowMs);
 
 /** It gets all that its own limit, or another tool's, allows. */
 export const isAtLimit = ({ party: { limit }, mean }: User): boolean =>

@@ -3,12 +3,11 @@ import { seeded } from '../../bench/scorecard/random.js';
 import { light, reads, writeback } from '../../bench/scorecard/scenes.js';
 import { drawWorld } from '../../bench/scorecard/world.js';
 
-const SEED = 555;
 const LEAD_SECONDS = 20;
 
 /** A world of the scorecard, with a database `db` that has run for a while when the trouble begins. */
-export function databaseWorld(index) {
-  const [world, random] = [drawWorld(SEED, index), seeded(SEED, index, 9)];
+export function databaseWorld(index, seed = 555) {
+  const [world, random] = [drawWorld(seed, index), seeded(seed, index, 9)];
   const { disk } = world;
   const [readSeconds, writeSeconds] = [false, true].map((isWrite) => costSeconds(disk, isWrite, 8 * KIB));
   const latencyMs = Math.max(disk.readMs, disk.writeMs);

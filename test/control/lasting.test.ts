@@ -1,0 +1,118 @@
+// What a database gets once the trouble has lasted a while. A wrong role or a false ceiling here would stay for good.
+import t from 'tap';
+import { runWorld } from '../../bench/scorecard/run.js';
+import * as scenes from '../../bench/scorecard/scenes.js';
+import { drawWorld } from '../../bench/scorecard/world.js';
+import { databaseWorld } from '../support/database-worlds.js';
+import { between, govern, partOf } from '../support/simulation.js';
+
+const { heavy, light, reads, writeback, bucket, withoutIoCost } = scenes;
+const disk = { ...bucket(1000, 60), takesTurns: false };
+const noCredit = { ...disk, buckets: { ...disk.buckets, creditSeconds: 0.005 } };
+const worldOf = (parties, more = {}) => scenes.worldOf(parties, { disk, seconds: 60, ...more });
+const clients = (depth, perSecond) => reads(depth, 8, { isAsync: false, perSecond });
+const database = (depth, perSecond, more = {}) => light('db', clients(depth, perSecond), more);
+const hogs = (count, stream, startSeconds = 17) =>
+  Array.from({ length: count }, (_, index) => heavy(`hog-${index}`, [stream], { startSeconds }));
+const READER = light('reader', clients(1, 50));
+const last20 = (series) => series.slice(-21, -1).reduce((sum, each) => sum + each);
+const lateMs = ({ parties }, id = 'db') => last20(parties[id].timeline.waitedMs) / last20(parties[id].timeline.counts);
+const toUncontrolled = (world, id) => lateMs(govern(world), id) / lateMs(runWorld(world), id);
+
+t.test('a disk that serves reads and writes in turn does not make a database the hog of a large writer', async (t) => {
+  const inTurn = { ...bucket(), readMs: 0.44, writeMs: 0.7 };
+  const streams = [clients(8, 165), { type: 'commits', perSecond: 22.5 }];
+  for (const startSeconds of [0, 17]) {
+    const writer = hogs(1, reads(1, 1024, { writeFraction: 1 }), startSeconds);
+    const run = govern(withoutIoCost(worldOf([{ ...database(8), streams }, ...writer], { disk: inTurn })));
+    t.same(run.everBraked, ['hog-0']);
+    between(t, 'its latency', lateMs(run), 0, 10);
+  }
+});
+
+t.test('a direction that did far more a moment ago has met no ceiling of its own', async (t) => {
+  between(t, 'to that with no ioqos', toUncontrolled(databaseWorld(76, 9001)), 0, 0.5);
+});
+
+t.test('one request at a time that uses up a volume is held for a database', async (t) => {
+  const fast = { ...bucket(1000, 20), readMs: 0.4, takesTurns: false };
+  between(
+    t,
+    'its latency',
+    lateMs(govern(worldOf([database(8, 250), ...hogs(1, reads(1, 64))], { disk: fast }))),
+    0,
+    2,
+  );
+});
+
+t.test('a database that takes over a third of a disk with no burst credit is paced for', async (t) => {
+  for (const startSeconds of [2, 17]) {
+    const run = govern(worldOf([database(8, 350), ...hogs(1, reads(64), startSeconds)], { disk: noCredit }));
+    between(t, 'its latency', lateMs(run), 0, 4);
+  }
+});
+
+t.test('a database that has met many hogs from its start gets more than an equal share', async (t) => {
+  const world = withoutIoCost(worldOf([database(8, 300), ...hogs(8, reads(16), 0)]));
+  between(t, 'its latency', lateMs(govern(world)), 0, 4);
+});
+
+t.test('one that takes all that it gets is back at an equal share after its trial', async (t) => {
+  const run = govern(withoutIoCost(worldOf([database(4), ...hogs(4, reads(32), 0)])));
+  between(t, 'its part', partOf(run, ['db'], 40, 60), 0.15, 0.38);
+});
+
+t.test('a database that starts on a paced disk goes first, and no probe makes it a hog', async (t) => {
+  const db = database(16, 330, { startSeconds: 12 });
+  const run = govern(worldOf([READER, db, ...hogs(3, reads(32), 2)], { disk: noCredit }));
+  t.ok(run.at(12).isPaced);
+  t.notOk(run.everBraked.includes('db'));
+  between(t, 'its latency', lateMs(run), 0, 4);
+});
+
+t.test('a busy party that was wronged by another is held too, for the light ones behind it', async (t) => {
+  between(t, 'to that with no ioqos', toUncontrolled(databaseWorld(309, 9001)), 0, 0.25);
+});
+
+t.test('a volume that has slowed down is measured by a queue of a few requests', async (t) => {
+  between(t, 'its latency', lateMs(govern(databaseWorld(365, 9001))), 0, 4);
+});
+
+t.test("a hog's first moments do not pass for a disk's usual work", async (t) => {
+  between(t, 'its latency', lateMs(govern(databaseWorld(340, 9001))), 0, 5);
+});
+
+t.test('a habit does not fade behind a brake', async (t) => {
+  const query = { type: 'jobs', count: 1e6, depth: 32, bytes: 8192, restSeconds: 1, delaySeconds: 20 };
+  const { ticks } = govern(worldOf([READER, heavy('db', [clients(4, 250), query], { startSeconds: 0 })]));
+  between(t, 'its habit', ticks.at(-1).learned.habits.db.read.iops, 200);
+});
+
+t.test('a habit of more than half of the disk is kept', async (t) => {
+  between(t, 'its latency', lateMs(govern(withoutIoCost(worldOf([database(8, 550), ...hogs(2, reads(32))])))), 0, 4);
+});
+
+t.test("a hog's few dirty pages do not cost the disk a quarter of its work", async (t) => {
+  const scan = heavy('scan', [reads(32), writeback(8, 10)]);
+  const world = withoutIoCost(worldOf([READER, scan], { disk: noCredit }));
+  between(t, 'work', partOf(govern(world), ['reader', 'scan'], 40, 60), 0.85);
+});
+
+t.test('a line every few seconds stays protected between its lines', async (t) => {
+  const world = drawWorld(1, 660);
+  between(
+    t,
+    'to that with no ioqos',
+    govern(world).parties['light-0'].meanMs / runWorld(world).parties['light-0'].meanMs,
+    0,
+    0.9,
+  );
+});
+
+t.test('clients that never wait for an answer stay victims, though they get all their requests through', async (t) => {
+  between(t, 'to that with no ioqos', toUncontrolled(drawWorld(1, 392), 'light-0'), 0, 0.2);
+});
+
+t.test('a drain ends although the disk is far slower than its guess', async (t) => {
+  between(t, 'to that with no ioqos', toUncontrolled(databaseWorld(296, 9001)), 0, 0.5);
+});
