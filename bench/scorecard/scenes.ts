@@ -145,6 +145,11 @@ export const SCENES: Record<string, World> = {
   foreground: worldOf([{ ...BUSY_DATABASE, terms: { foreground: true } }, ...EIGHT_HOGS]),
   'pooled-database': worldOf([POOLED, ...AMONG_HOGS]),
   'pooled-checkpoints': worldOf([{ ...POOLED, streams: [...POOLED.streams, writeback(24, 9)] }, ...AMONG_HOGS]),
+  'large-writer': worldOf([POOLED, heavy('hog', [reads(1, 1024, { writeFraction: 1 })], { startSeconds: 10.1 })]),
+  'late-database': worldOf([
+    light('db', reads(8, 8, { perSecond: 200, isAsync: false }), { startSeconds: 5 }),
+    ...EIGHT_HOGS.map((hog) => ({ ...hog, streams: [reads(32)], startSeconds: 0 })),
+  ]),
   recovers: worldOf([READER, HOG], speeds([16, 0.2], [20, 1])),
   resized: worldOf([READER, HOG], speeds([20, 2])),
   random: worldOf([READER, HOG]),

@@ -1,6 +1,6 @@
 /* A victim beside neighbours that a simple governor overlooks. */
 import { ssh } from '../../../test/lab/index.js';
-import { RANDOM_HOG, reads } from '../loads.js';
+import { DIRECT_WRITER, RANDOM_HOG, reads } from '../loads.js';
 import { load, type Rig } from '../rig.js';
 import { DISK } from '../scenarios.js';
 import { BURST_REQUESTS, figuresOf, job, JOBS, killAll, requestsOf } from './loads.js';
@@ -155,6 +155,40 @@ const pooledDatabase = (name: string, hasCheckpoints: boolean): Scene => ({
   checks: [{ figure: 'perSecond', against: 'alone', atLeast: 0.9 }, ...(hasCheckpoints ? [] : PROTECTED)],
 });
 
+/** The disk serves reads and writes in turn, so the database waits far longer than the writer that fills it. */
+const largeWriter: Scene = {
+  name: 'large-writer',
+  disk: DISK,
+  members: VICTIM_AND_HOG,
+  alone: alone('pooledDatabase'),
+  async play(rig) {
+    const writer = load.start('hog-1', `${DIRECT_WRITER.script} --iodepth=1`);
+    const steps = [pause(12), writer, ...measured(10, 15), killAll('hog-1')];
+    return readerAndWork(await besideVictim(rig, JOBS.pooledDatabase, steps));
+  },
+  checks: [{ figure: 'perSecond', against: 'alone', atLeast: 0.9 }],
+};
+
+/** It has no habit, and wants more than an equal share. */
+const lateDatabase: Scene = {
+  name: 'late-database',
+  disk: DISK,
+  members: [{ name: 'victim' }, ...EIGHT_HOGS.map((name) => ({ name }))],
+  alone: alone('pooledDatabase'),
+  async play(rig) {
+    const marks = await playTimeline(rig, [
+      ...EIGHT_HOGS.map((hog) => load.start(hog, reads('randread', '16k', 32).script)),
+      pause(15),
+      job.startAndAwait(rig, 'victim', `${JOBS.pooledDatabase} --iodepth=8`),
+      ...measured(25, 15),
+      killAll(...EIGHT_HOGS),
+      job.stop('victim'),
+    ]);
+    return readerAndWork(marks);
+  },
+  checks: [{ figure: 'perSecond', against: 'alone', atLeast: 0.9 }, ...PROTECTED],
+};
+
 export const BENEFIT = [
   separateCeilings,
   bursts,
@@ -163,5 +197,7 @@ export const BENEFIT = [
   foreground,
   pooledDatabase('pooled-database', false),
   pooledDatabase('pooled-checkpoints', true),
+  largeWriter,
+  lateDatabase,
   sharedCeiling,
 ];
