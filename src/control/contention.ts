@@ -143,7 +143,7 @@ function isWronged(user: User, contest: Contest, { filling, throng }: Fillers): 
   if (user.queuedWindows < 2 || (mayHaveHandedOn && !isOverrun && !roles.isVictim(user))) return false;
   // A habit is no claim against those who only keep to theirs.
   if (isHabitual(user) && !(filling.length > 0 && filling.every(keepsHabit))) return true;
-  // Requests that come whatever became of the last all get through, and look deep, so no share shows what they lose.
+  // A client that never waits for an answer gets all its requests through, so no share shows what it loses.
   if (roles.isStillWronged(user) && filling.some((other) => !roles.isVictim(other))) return true;
   // A brake is too slow to even out a burst, and a crowd is never even.
   const isRough = throng.includes(user) || (isDeep(user) && loadOf(user.mean, ceilings) < ALWAYS * load(user));
@@ -193,7 +193,7 @@ export function judgeQueue(scene: Scene, ceilings: Ceilings, roles: Roles): Verd
   const fillers = fillersOf(contest);
   const wronged = suffering.filter((user) => isWronged(user, contest, fillers));
   const heavy = heaviestOf(fillers.filling, contest);
-  // Busy parties wrong each other too. The queue that such a victim keeps is no shorter for the light ones behind it.
+  // A busy party may be wronged by another, and still keep the queue in which a light one waits.
   const isLightBehind = lasts(contest) && wronged.some((user) => !fillers.filling.includes(user));
   const keepers = heavy.filter(
     (user) => isLightBehind && roles.isVictim(user) && (user.depth >= QUEUE_DEPTH || takesMost(user, contest)),

@@ -74,8 +74,9 @@ export function advanceHabits(
     const was = before.usage.get(id) ?? NO_USAGE;
     const now = combine(seen.get(id) ?? NO_USAGE, before.seen.get(id) ?? NO_USAGE, Math.min);
     const isMore = totalIops(now) > totalIops(was);
+    const isIdle = totalIops(census.usage.get(id) ?? NO_USAGE) === 0;
     // What it does between queues leaves out its own short bursts, so that can only raise a habit.
-    const isTold = isFree(id) && (!hadQueue || (hasKeptUp && isMore));
+    const isTold = isIdle || (isFree(id) && (!hadQueue || (hasKeptUp && isMore)));
     const habit = isTold ? smoothUsage(was, now, census.seconds, isMore ? RISE_SECONDS : FALL_SECONDS) : was;
     if (totalIops(habit) >= LEAST_IOPS) usage.set(id, habit);
   }

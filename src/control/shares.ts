@@ -47,23 +47,28 @@ interface Row {
   shape: number[];
 }
 
-function rowsOf(claims: readonly Claim[], ceilings: Ceilings, unownedLoad: number): Row[] {
+/** Requests are served first, then the habits that are kept, and then what else is assured. */
+function reservationsOf(claims: readonly Claim[], ceilings: Ceilings, unownedLoad: number): number[] {
   const owned = Math.max(0, 1 - unownedLoad);
   let reserved = claims.map(() => 0);
-  function reserve(dueTo: (claim: Claim) => number, most: number, mostInAll: number): void {
+  function reserve(room: number, dueTo: (claim: Claim) => number): void {
     const lacks = claims.map((claim, index) =>
       Math.max(0, Math.min(claim.wanted, dueTo(claim)) - (reserved[index] ?? 0)),
     );
-    const granted = fitReservations(lacks, Math.max(0, Math.min(most, mostInAll - sum(reserved, Number))));
+    const granted = fitReservations(lacks, Math.max(0, room));
     reserved = reserved.map((load, index) => load + (granted[index] ?? 0));
   }
-  reserve(
-    ({ user }) => Math.max(REQUEST_MARGIN * requestLoad(user, ceilings), user.party.reservedFraction),
-    1,
-    MAX_RESERVED_FRACTION,
+  const leftOf = (part: number): number => part - sum(reserved, Number);
+  reserve(MAX_RESERVED_FRACTION, ({ user }) =>
+    Math.max(REQUEST_MARGIN * requestLoad(user, ceilings), user.party.reservedFraction),
   );
-  reserve(({ assured = 0, isHabitual }) => (isHabitual ? assured : 0), 1, MAX_RESERVED_FRACTION * owned);
-  reserve(({ assured = 0 }) => assured, ASSURED * owned, MAX_RESERVED_FRACTION);
+  reserve(leftOf(MAX_RESERVED_FRACTION * owned), ({ assured = 0, isHabitual }) => (isHabitual ? assured : 0));
+  reserve(Math.min(ASSURED * owned, leftOf(MAX_RESERVED_FRACTION)), ({ assured = 0 }) => assured);
+  return reserved;
+}
+
+function rowsOf(claims: readonly Claim[], ceilings: Ceilings, unownedLoad: number): Row[] {
+  const reserved = reservationsOf(claims, ceilings, unownedLoad);
   const allWeights = sum(claims, ({ user }) => user.party.weight);
   return claims.map(({ user, wanted, isAwaited }, index) => {
     const { party, mix } = user;

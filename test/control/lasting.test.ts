@@ -88,6 +88,14 @@ t.test('a habit does not fade behind a brake', async (t) => {
   between(t, 'its habit', ticks.at(-1).learned.habits.db.read.iops, 200);
 });
 
+t.test('the habit of a pod that has gone fades, even on a paced disk', async (t) => {
+  const gone = database(4, 100, { stopSeconds: 25 });
+  const { ticks, at } = govern(worldOf([READER, gone, ...hogs(1, reads(64))], { disk: noCredit, seconds: 120 }));
+  t.ok(at(20).learned.habits.db);
+  t.ok(ticks.at(-1).isPaced);
+  t.notOk(ticks.at(-1).learned.habits.db);
+});
+
 t.test('a habit of more than half of the disk is kept', async (t) => {
   between(t, 'its latency', lateMs(govern(withoutIoCost(worldOf([database(8, 550), ...hogs(2, reads(32))])))), 0, 4);
 });
