@@ -143,12 +143,12 @@ function isWronged(user: User, contest: Contest, { filling, throng }: Fillers): 
   if (user.queuedWindows < 2 || (mayHaveHandedOn && !isOverrun && !roles.isVictim(user))) return false;
   // A habit is no claim against those who only keep to theirs.
   if (isHabitual(user) && !(filling.length > 0 && filling.every(keepsHabit))) return true;
-  // A client that never waits for an answer gets all its requests through, so no share shows what it loses.
-  if (roles.isStillWronged(user) && filling.some((other) => !roles.isVictim(other))) return true;
+  // A client that never waits for an answer looks deep in any queue, so a known victim is not judged as a busy party.
+  const isUnrelieved = roles.isStillWronged(user) && filling.some((other) => !roles.isVictim(other));
   // A brake is too slow to even out a burst, and a crowd is never even.
   const isRough = throng.includes(user) || (isDeep(user) && loadOf(user.mean, ceilings) < ALWAYS * load(user));
   const isEven = (filling.includes(user) && !isOverrun) || isRough;
-  if (load(user) < shareOf(user) * (isEven ? FAR_BELOW : FAIR)) return true;
+  if (load(user) < shareOf(user) * (isEven && !isUnrelieved ? FAR_BELOW : FAIR)) return true;
   // Busy parties overtake each other from moment to moment, so a smaller gap has to last.
   const due = Math.max(isRough ? 0 : FAIR * shareOf(user), 0.95 * Math.min(shareOf(user), requestLoad(user, ceilings)));
   return user.lost >= LASTING_LOSS && Math.max(load(user), loadOf(user.mix, ceilings)) < due;

@@ -27,6 +27,16 @@ t.test('weights divide the disk', async (t) => {
   between(t, 'the last', settled(run, 'pod-2'), 0.125, 0.225);
 });
 
+t.test('a victim that takes more than its share of a later party is one no longer', async (t) => {
+  const parties = [
+    heavy('backup', [reads(64)], { startSeconds: 0, stopSeconds: 10, terms: { background: true } }),
+    heavy('early', [reads(64)], { startSeconds: 3 }),
+    heavy('late', [reads(64)], { startSeconds: 11, terms: { weight: 370 } }),
+    heavy('third', [reads(64)], { startSeconds: 11 }),
+  ];
+  between(t, 'the later party', settled(govern(worldOf(parties)), 'late'), 0.6, 0.7);
+});
+
 t.test('a shallow queue gets as much as a deep one', async (t) => {
   between(t, 'the database', settled(govern(worldOf([BUSY_DATABASE, HOG])), 'db'), 0.45, 0.58);
 });
