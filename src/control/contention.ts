@@ -4,8 +4,8 @@ import { NO_USAGE } from '../measure/window.js';
 import { loadOf, type Ceilings } from './ceilings.js';
 import { keepsHabit, LEEWAY, standings } from './habits.js';
 import { SLICE_SECONDS, VICTIM_LOSS } from './model.js';
-import { DEEP, SMALL_REQUEST_BYTES } from './queue.js';
-import { subtractUsage, requestBytes, sum, totalIops } from './rates.js';
+import { DEEP, isLargeIo } from './queue.js';
+import { subtractUsage, sum, totalIops } from './rates.js';
 import type { Scene } from './scene.js';
 import { divide, requestLoad, type Shares } from './shares.js';
 import { HOG_DEPTH, isActive, isAtLimit, isDeep, QUEUE_DEPTH, STEADY_IOPS, type User } from './users.js';
@@ -60,8 +60,7 @@ export function sufferers(scene: Scene, isKnown?: (user: User) => boolean): User
   );
 }
 
-const hasLargeRequests = ({ inQueue }: User): boolean =>
-  requestBytes(addIo(inQueue.read, inQueue.write)) > SMALL_REQUEST_BYTES;
+const hasLargeRequests = ({ inQueue }: User): boolean => isLargeIo(addIo(inQueue.read, inQueue.write));
 
 /** One large request at a time is enough to keep others waiting. */
 export const isLarge = (user: User): boolean => user.depth >= 0.25 && hasLargeRequests(user);
@@ -97,13 +96,14 @@ function contestOf(scene: Scene, ceilings: Ceilings, roles: Roles, suffering: re
   const unowned = scene.users.reduce((rest, { usage }) => subtractUsage(rest, usage), scene.usage);
   const filled = Math.max(1e-6, loadOf(addUsage(owned, unowned), ceilings));
   const standingOf = standings(scene.users, ceilings);
-  const isHabitual = (user: User): boolean => !roles.isHog(user) && !hasLargeRequests(user) && standingOf(user).isKept;
-  const claims = users.map((user) => ({
-    user,
-    wanted: suffering.includes(user) || isDeep(user) || isLarge(user) ? Infinity : load(user),
-    assured: isHabitual(user) ? (filled * standingOf(user).due) / LEEWAY : 0,
-    isHabitual: isHabitual(user),
-  }));
+  const claims = users.map((user) => {
+    const { isKept, due } = standingOf(user);
+    const isHabitual = isKept && !roles.isHog(user) && !hasLargeRequests(user);
+    const wanted = suffering.includes(user) || isDeep(user) || isLarge(user) ? Infinity : load(user);
+    return { user, wanted, assured: isHabitual ? (filled * due) / LEEWAY : 0, isHabitual };
+  });
+  const habitual = new Set(claims.filter((claim) => claim.isHabitual).map(({ user }) => user));
+  const isHabitual = (user: User): boolean => habitual.has(user);
   return { scene, ceilings, roles, users, filled, load, shareOf: divide(claims, ceilings, filled), isHabitual };
 }
 

@@ -11,7 +11,7 @@ import {
   type Ceilings,
   type Lane,
 } from './ceilings.js';
-import { NEVER_IDLE, SMALL_REQUEST_BYTES } from './queue.js';
+import { isLargeIo, NEVER_IDLE, SMALL_REQUEST_BYTES } from './queue.js';
 import { combine, MEASURES, only, requestBytes, scaleUsage, smoothUsage, sum, type Measure } from './rates.js';
 import { isAtCeiling, type Scene } from './scene.js';
 import { AGREEMENT, extendSpell, hasSeveralRequests, isLongEnough, queuedLane, type Spell } from './spell.js';
@@ -124,9 +124,13 @@ function explainedMeasure({ ceilings, known }: Estimate, { usage, lane }: Spell)
   return known.includes(nearest) && isFull ? nearest : undefined;
 }
 
+/** The queue is in one direction, for which no ceiling is known. */
+const isNewLane = (ceilings: Ceilings, lane: Lane, usage: IoUsage): boolean =>
+  lane !== 'both' && ioFraction(usage[lane], ceilings[lane]) === 0;
+
 /** A direction that lately did far more has met no ceiling of its own. The other one has taken its place. */
 function isDisplaced({ ceilings, best }: Estimate, { usage, lane }: Spell): boolean {
-  if (lane === 'both' || ioFraction(usage[lane], ceilings[lane]) > 0) return false;
+  if (lane === 'both' || !isNewLane(ceilings, lane, usage)) return false;
   return MEASURES.every((measure) => best[lane][measure] > AGREEMENT ** 2 * usage[lane][measure]);
 }
 
@@ -166,9 +170,10 @@ export function advanceEstimate(last: Estimate, scene: Scene, { phase, unbraked,
   }
   const lane = queuedLane(scene);
   // Brakes that were set for a ceiling of both directions cannot keep a queue from the first ceiling of one.
-  const isNewLane = lane !== 'both' && ioFraction(usage[lane], before.ceilings[lane]) === 0;
-  const isFull = (isNewLane || isProbing) && scene.busyFraction >= NEVER_IDLE;
-  const unheld = unheldUsage(scene, before.ceilings) ?? (isFull || isAtCeiling(scene) ? usage : undefined);
+  const isNew = isNewLane(before.ceilings, lane, usage);
+  const doesAll = isAtCeiling(scene);
+  const isFull = doesAll || ((isNew || isProbing) && scene.busyFraction >= NEVER_IDLE);
+  const unheld = unheldUsage(scene, before.ceilings) ?? (isFull ? usage : undefined);
   if (phase === 'drain' || !unheld) return before;
   // A window that began or ended without a queue has burst credit in it, or idle time.
   if (!scene.isQueuedThroughout) {
@@ -183,12 +188,12 @@ export function advanceEstimate(last: Estimate, scene: Scene, { phase, unbraked,
     return phase === 'steep probe' && !before.spell ? { ...before, spell } : before;
   }
   // Many disks do less with a shorter queue. That is the work of our own brakes, and lowers no ceiling.
-  const isShort = phase !== undefined && !isAtCeiling(scene) && scene.excessMs < freeWaitMs / 2;
+  const isShort = phase !== undefined && !doesAll && scene.excessMs < freeWaitMs / 2;
   if (isShort && !isProbing) return before;
 
   const spell = extendSpell(before.spell, before.ceilings, scene, lane);
   // One window is enough to show that a probe has found the same disk.
-  const isNoFaster = isShort && loadOf(spell.usage, before.measured?.ceilings ?? before.ceilings) < 1 && !isNewLane;
+  const isNoFaster = isShort && loadOf(spell.usage, before.measured?.ceilings ?? before.ceilings) < 1 && !isNew;
   if (isProbing && before.measured && (isNoFaster || (agrees(before, spell) && spell.lane === before.measured.lane)))
     return { ...before, ceilings: before.measured.ceilings, measured: { ...before.measured, atMs: nowMs } };
   if (isProbing && isShort && before.ceilings === before.fallenFrom) {
@@ -211,7 +216,7 @@ function withOtherLane({ ceilings, measured }: Estimate, { lane, usage }: Spell,
   if (lane === 'both' || measured?.lane !== 'both' || !measured.hasTwoQueues) return ceilings;
   const isSameRate = Math.abs(Math.log(usage[lane][measure] / measured.usage[lane][measure])) < Math.log(AGREEMENT);
   const other = lane === 'read' ? 'write' : 'read';
-  const otherMeasure = requestBytes(measured.usage[other]) > SMALL_REQUEST_BYTES ? 'throughputBytes' : measured.measure;
+  const otherMeasure = isLargeIo(measured.usage[other]) ? 'throughputBytes' : measured.measure;
   return isSameRate ? measureCeiling(ceilings, measured.usage, other, otherMeasure) : ceilings;
 }
 

@@ -4,7 +4,7 @@ import { loadOf, type Ceilings } from './ceilings.js';
 import { NOBODY, type Roles, type Verdict } from './contention.js';
 import { keepsHabit } from './habits.js';
 import { VICTIM_LOSS } from './model.js';
-import { SMALL_REQUEST_BYTES } from './queue.js';
+import { isLargeIo } from './queue.js';
 import { only, requestBytes, totalIops } from './rates.js';
 import type { Scene } from './scene.js';
 import { ASSURED } from './shares.js';
@@ -37,19 +37,17 @@ export const hasBacklog = (user: User, ceilings: Ceilings): boolean => flushSeco
 
 const readLoad = (usage: IoUsage, ceilings: Ceilings): number => loadOf(only('read', usage), ceilings);
 
-const hasLargeWrites = ({ write }: IoUsage): boolean => requestBytes(write) > SMALL_REQUEST_BYTES;
-
 /** It writes through the page cache or in large requests, and also reads as a light party does. */
 function readsLightly({ unwrittenBytes, lasting }: User, ceilings: Ceilings): boolean {
-  const isLight = requestBytes(lasting.read) <= SMALL_REQUEST_BYTES && readLoad(lasting, ceilings) < ASSURED;
-  return (unwrittenBytes !== undefined || hasLargeWrites(lasting)) && lasting.read.iops >= 1 && isLight;
+  const isLight = !isLargeIo(lasting.read) && readLoad(lasting, ceilings) < ASSURED;
+  return (unwrittenBytes !== undefined || isLargeIo(lasting.write)) && lasting.read.iops >= 1 && isLight;
 }
 
 /** For one of a verdict's hogs: its writeback is all that makes it one. */
 export function isOnlyFlushing(user: User, { isForecast = false }: Verdict, ceilings: Ceilings): boolean {
   const isMostlyReads = (usage: IoUsage): boolean => readLoad(usage, ceilings) > MOSTLY * loadOf(usage, ceilings);
   // For a few seconds after a flush, its reads catch up.
-  const isExcused = isForecast || keepsHabit(user) || hasLargeWrites(user.mean);
+  const isExcused = isForecast || keepsHabit(user) || isLargeIo(user.mean.write);
   const readsMakeQueue = !isExcused && [user.inQueue, user.usage].every(isMostlyReads);
   return readsLightly(user, ceilings) && !readsMakeQueue;
 }

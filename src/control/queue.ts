@@ -1,7 +1,8 @@
+import type { IoRate } from '../lib/disk/io.js';
 import { KIB } from '../lib/quantity.js';
 import type { DiskWindow } from '../measure/window.js';
 import type { Tick } from './model.js';
-import { smooth, totalIops, type Direction } from './rates.js';
+import { requestBytes, smooth, totalIops, type Direction } from './rates.js';
 
 /* What a disk's own counters say about its queue. */
 
@@ -39,6 +40,8 @@ export const SMALL_REQUEST_BYTES = 64 * KIB;
 export const SICK_MS = 20;
 /** A queue only ever adds time. So lower figures are believed soon, and higher ones slowly. */
 const [FALL_SECONDS, RISE_SECONDS] = [3, 30];
+
+export const isLargeIo = (rate: IoRate): boolean => requestBytes(rate) > SMALL_REQUEST_BYTES;
 
 const latencyOf = (disk: DiskWindow, direction: Direction): number | undefined =>
   direction === 'read' ? disk.readLatencyMs : disk.writeLatencyMs;

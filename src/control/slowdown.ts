@@ -28,6 +28,7 @@ export const isDeepSpell = (estimate: Estimate, nowMs: number): boolean =>
 /** A disk that cannot do its usual work keeps everybody waiting, and they all catch up afterwards. None is a hog for that. */
 export function noteBacklog(estimate: Estimate, scene: Scene): Estimate {
   const { nowMs, stands, queued, usage, isBackedUp } = scene;
+  if (queued.length === 0) return estimate;
   const { usual, mean, ceilings } = estimate;
   const delivered = Math.max(isBackedUp && !isLumpy(scene) ? 0 : loadOf(mean, ceilings), loadOf(usage, ceilings));
   // The usual work takes in a hog's first moments, which no habit does.
@@ -35,7 +36,7 @@ export function noteBacklog(estimate: Estimate, scene: Scene): Estimate {
   const mostUsual = habits.length > 0 ? LEEWAY * loadOf(habits.reduce(addUsage), ceilings) : Infinity;
   const isUsualWork = Math.min(mostUsual, loadOf(usual, ceilings)) >= delivered / AGREEMENT;
   const isSlow = stands && isSlowSpell(estimate, nowMs);
-  if (!isSlow && !(queued.length > 0 && isUsualWork)) return estimate;
+  if (!isSlow && !isUsualWork) return estimate;
   const [now, usually] = [addIo(usage.read, usage.write), addIo(usual.read, usual.write)];
   const doesLess = MEASURES.every((measure) => AGREEMENT * now[measure] < usually[measure]);
   return {

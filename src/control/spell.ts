@@ -1,8 +1,8 @@
 import type { IoUsage } from '../lib/disk/usage.js';
 import { NO_USAGE } from '../measure/window.js';
 import { isStarved, loadOf, mixDistance, type Ceilings, type Lane } from './ceilings.js';
-import { DEEP, SMALL_REQUEST_BYTES } from './queue.js';
-import { blend, DIRECTIONS, requestBytes, totalIops, type Direction } from './rates.js';
+import { DEEP, isLargeIo } from './queue.js';
+import { blend, DIRECTIONS, totalIops, type Direction } from './rates.js';
 import { isLumpy, type Scene } from './scene.js';
 
 /* Gathers the windows of a standing queue, until they are enough to measure a ceiling. */
@@ -35,7 +35,7 @@ export function queuedLane(scene: Scene): Lane {
   const { usage, excessBy } = scene;
   const [longer, other] = excessBy.read > excessBy.write ? (['read', 'write'] as const) : (['write', 'read'] as const);
   // A disk that serves the directions in turn keeps many small requests waiting far longer than one large one.
-  const isFilling = scene.queued.includes(other) && requestBytes(usage[other]) > SMALL_REQUEST_BYTES;
+  const isFilling = scene.queued.includes(other) && isLargeIo(usage[other]);
   const isPassed = usage[other].iops > 0 && excessBy[other] < excessBy[longer] / 4 && !isFilling;
   // What starves it fills the whole disk, unless a brake sets its rate.
   const isCrowdedOut = isStarved(usage, longer) && !scene.users.some(scene.isHeld);
