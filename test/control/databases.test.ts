@@ -2,16 +2,14 @@
 import t from 'tap';
 import { runWorld } from '../../bench/scorecard/run.js';
 import * as scenes from '../../bench/scorecard/scenes.js';
+import { clients, disk, many } from '../support/database-scenes.js';
 import { between, govern } from '../support/simulation.js';
 
-const { worldOf, heavy, light, reads, writeback, bucket, HOG } = scenes;
-const disk = { ...bucket(1000, 60), takesTurns: false };
-const clients = (depth, more = {}) => reads(depth, 8, { isAsync: false, ...more });
-const many = (count, stream) =>
-  Array.from({ length: count }, (_, index) => heavy(`pod-${index}`, [stream], { startSeconds: 5 + index / 7 }));
+const { worldOf, heavy, light, reads, writeback, HOG } = scenes;
+const staggered = (count, stream) => many(count, stream, 5, 1 / 7);
 const withCheckpoints = (perSecond, mib) =>
   heavy('db', [clients(4, { perSecond }), { type: 'commits', perSecond: 30 }, writeback(mib, 8)], { startSeconds: 0 });
-const SINGLES = many(16, clients(1));
+const SINGLES = staggered(16, clients(1));
 const lateRate = ({ timeline }) => timeline.counts.slice(25, 45).reduce((sum, count) => sum + count) / 20;
 
 t.test('a database that had the whole disk is protected as soon as any other', async (t) => {
@@ -24,7 +22,7 @@ t.test('a database that had the whole disk is protected as soon as any other', a
 
 t.test('a database does not trade places with its hogs when it makes a checkpoint', async (t) => {
   const { everBraked, ticks } = govern(
-    worldOf([withCheckpoints(125, 40), ...many(4, reads(1, 1024, { writeFraction: 1 }))], { disk }),
+    worldOf([withCheckpoints(125, 40), ...staggered(4, reads(1, 1024, { writeFraction: 1 }))], { disk }),
   );
   t.same(everBraked, ['pod-0', 'pod-1', 'pod-2', 'pod-3']);
   t.equal(ticks.filter(({ seconds, braked }) => seconds > 8 && braked.length < 4).length, 0, 'ticks with a free hog');
@@ -42,7 +40,7 @@ t.test('a database that makes a small part of the queue of such pods gets no bra
 });
 
 t.test('a hog that is held for many small pods is not crowded out by them', async (t) => {
-  const committers = many(12, { type: 'commits', perSecond: 5000 });
+  const committers = staggered(12, { type: 'commits', perSecond: 5000 });
   for (const [name, pods] of Object.entries({ readers: SINGLES, committers })) {
     const { parties, everBraked } = govern(worldOf([HOG, ...pods], { disk }));
     t.ok(everBraked.includes('hog'));
@@ -52,7 +50,7 @@ t.test('a hog that is held for many small pods is not crowded out by them', asyn
 
 t.test('nor is one whose flush began the hold, and it is let go when they gain nothing', async (t) => {
   const copy = heavy('copy', [reads(4, 128), writeback(64, 30)], { startSeconds: 15 });
-  const { parties, ticks } = govern(worldOf([copy, ...many(12, { type: 'commits', perSecond: 5000 })], { disk }));
+  const { parties, ticks } = govern(worldOf([copy, ...staggered(12, { type: 'commits', perSecond: 5000 })], { disk }));
   between(t, 'its slowest second', Math.min(...parties.copy.timeline.counts.slice(25, 45)), 20);
   t.ok(ticks.some(({ seconds, braked }) => seconds > 20 && braked.length === 0));
 });

@@ -4,17 +4,13 @@ import { ioqos } from '../../bench/scorecard/agent.js';
 import { MIB } from '../../bench/scorecard/devices.js';
 import { runWorld } from '../../bench/scorecard/run.js';
 import * as scenes from '../../bench/scorecard/scenes.js';
+import { clients, disk, many, READER } from '../support/database-scenes.js';
 import { databaseWorld } from '../support/database-worlds.js';
 import { between, govern, partOf } from '../support/simulation.js';
 
 const { worldOf, heavy, light, reads, writeback, bucket, withoutIoCost, SCENES } = scenes;
-const disk = { ...bucket(1000, 60), takesTurns: false };
-const clients = (depth, more = {}) => reads(depth, 8, { isAsync: false, ...more });
 const commits = (perSecond) => ({ type: 'commits', perSecond });
-const many = (count, stream, startSeconds = 17) =>
-  Array.from({ length: count }, (_, index) => heavy(`pod-${index}`, [stream], { startSeconds }));
 const database = (...streams) => heavy('db', streams, { startSeconds: 0 });
-const READER = light('reader', clients(1, { perSecond: 50 }));
 const total = (series, from = 28, to = 45) => series.slice(from, to).reduce((sum, each) => sum + each);
 const lateRate = ({ timeline }) => total(timeline.counts) / 17;
 const lateMeanMs = ({ timeline }) => total(timeline.waitedMs) / total(timeline.counts);

@@ -7,11 +7,11 @@ import * as scenes from '../../bench/scorecard/scenes.js';
 import { drawWorld } from '../../bench/scorecard/world.js';
 import { advanceControl } from '../../src/control/control.js';
 import { NO_USAGE } from '../../src/measure/window.js';
+import { withoutCredit } from '../support/database-scenes.js';
 import { between, govern, partOf } from '../support/simulation.js';
 
 const { worldOf, withoutIoCost, heavy, light, speeds, bucket, EIGHT_HOGS, HOG, READER, LOGGER } = scenes;
 const oneLine = (disk) => ({ ...disk, takesTurns: false });
-const noCredit = (disk) => ({ ...disk, buckets: { ...disk.buckets, creditSeconds: 0.005 } });
 const arrivals = (perSecond) => light('client', { type: 'arrivals', perSecond, bytes: 8 * KIB, writeFraction: 0 });
 const job = (more) => ({ type: 'jobs', count: 2500, depth: 32, bytes: 16 * KIB, restSeconds: 0.5, ...more });
 const timesAlone = (world, id) =>
@@ -86,7 +86,7 @@ t.test('pressure that shows a part of the waits of asynchronous clients does not
 t.test('brakes of a few requests a second rise again after a slow spell', async (t) => {
   const committer = light('committer', { type: 'commits', perSecond: 30 });
   const world = worldOf([committer, ...EIGHT_HOGS], {
-    disk: noCredit(bucket(300, 12)),
+    disk: withoutCredit(bucket(300, 12)),
     ...speeds([20, 0.06], [25, 1]),
   });
   const ids = EIGHT_HOGS.map(({ id }) => id);
@@ -94,7 +94,9 @@ t.test('brakes of a few requests a second rise again after a slow spell', async 
 });
 
 t.test('the brakes of a crowd burst in turns', async (t) => {
-  const world = withoutIoCost(worldOf([arrivals(100), ...EIGHT_HOGS], { disk: oneLine(noCredit(bucket(1500, 64))) }));
+  const world = withoutIoCost(
+    worldOf([arrivals(100), ...EIGHT_HOGS], { disk: oneLine(withoutCredit(bucket(1500, 64))) }),
+  );
   const { worstMs } = govern(world).parties.client.timeline;
   between(t, 'the longest wait in a usual second', worstMs.slice(15).sort((a, b) => a - b)[15], 0, 35);
 });
