@@ -18,6 +18,8 @@ export interface Episode {
   unexplainedSeconds: number;
   /** How long it has been slow with no more work than usual, as under a ceiling that another disk fills. */
   slowedSeconds: number;
+  /** When a hog that may not be held has lately made the queue. */
+  exempt?: { sinceMs: number; lastMs: number } | undefined;
 }
 
 export const NO_EPISODE: Episode = {
@@ -33,17 +35,22 @@ const LINGER_MS = 12_000;
 /** A disk may be slow by chance for this long. Discards are plain to see. */
 const [SLOW_SECONDS, DISCARD_SECONDS] = [5, 2];
 const SLOWED_RATIO = 1.6;
+/** A journal's commit after a flush is most of a queue for a moment. The node is named if that lasts this long, or comes back. */
+const EXEMPT_MS = 1000;
 
 const idsOf = (users: readonly User[]): string[] => [...new Set(users.map(({ party }) => party.id))];
 
 type Sighting = Verdict & Pick<Contention, 'response'>;
 
-function sight({ hold, verdict }: Control, scene: Scene, isTrial: boolean): Sighting | undefined {
-  const [heaviest] = verdict.victims.length > 0 ? verdict.hogs : [];
+function hasExemptHog({ victims, hogs: [heaviest] }: Verdict, isTrial: boolean): boolean {
   // Only a brake can show that a party on another disk is the cause.
-  const isUnproven = isTrial && !verdict.victims.some(({ device }) => device === heaviest?.device);
-  if (heaviest && !heaviest.party.governable && !isUnproven) return { ...verdict, response: 'hog-exempt' };
-  if (heaviest && hold && !scene.enforced) return { ...verdict, response: 'would-hold' };
+  const isProven = ({ device }: User): boolean => !isTrial || device === heaviest?.device;
+  return heaviest?.party.governable === false && victims.some(isProven);
+}
+
+function sightHold({ hold, verdict }: Control, scene: Scene): Sighting | undefined {
+  if (verdict.victims.length > 0 && verdict.hogs.length > 0 && hold && !scene.enforced)
+    return { ...verdict, response: 'would-hold' };
   const held = scene.users.filter(
     (user) => hold?.hogs.has(user.key) && (scene.isHeld(user) || verdict.hogs.includes(user)),
   );
@@ -56,8 +63,14 @@ function sight({ hold, verdict }: Control, scene: Scene, isTrial: boolean): Sigh
 /** In a trial, several disks are governed as one to see whether they share a ceiling. */
 export function advanceEpisode(before: Episode, control: Control, scene: Scene, isTrial: boolean): Episode {
   const { nowMs, seconds, latencyMs } = scene;
-  const seen = sight(control, scene, isTrial);
-  const suffering = scene.queued.length > 0 && !seen ? sufferers(scene) : [];
+  const isExempt = hasExemptHog(control.verdict, isTrial);
+  const earlier = before.exempt && nowMs - before.exempt.lastMs < LINGER_MS ? before.exempt : undefined;
+  const exempt = isExempt ? { sinceMs: earlier?.sinceMs ?? nowMs, lastMs: nowMs } : earlier;
+  const seen: Sighting | undefined =
+    isExempt && earlier && nowMs - earlier.sinceMs >= EXEMPT_MS
+      ? { ...control.verdict, response: 'hog-exempt' }
+      : sightHold(control, scene);
+  const suffering = scene.queued.length > 0 && !seen && !isExempt ? sufferers(scene) : [];
   const isDiskBehind = isBehind(control.estimate, nowMs);
   const isHelpless =
     nowMs < control.restUntilMs || scene.isSick || fallenFraction(control.estimate) > 0 || isDiskBehind;
@@ -82,11 +95,12 @@ export function advanceEpisode(before: Episode, control: Control, scene: Scene, 
   const lingering = nowMs - before.lastSeenMs < LINGER_MS ? before.contention : undefined;
   const isSlow = isUnexplained && unexplainedSeconds >= (scene.isDiscarding ? DISCARD_SECONDS : SLOW_SECONDS);
   const now = seen ?? (isSlow ? { victims: suffering, hogs: [], response: 'slow-disk' as const } : undefined);
-  if (!now) return { ...before, contention: lingering, unexplainedSeconds, slowedSeconds };
+  const times = { unexplainedSeconds, slowedSeconds, exempt };
+  if (!now) return { ...before, contention: lingering, ...times };
   const latencyBeforeMs = lingering?.latencyBeforeMs ?? latencyMs;
   const contention = { victims: idsOf(now.victims), hogs: idsOf(now.hogs), response: now.response, latencyBeforeMs };
   const devices = [...new Set(now.victims.map(({ device }) => device))];
-  return { contention, devices, lastSeenMs: nowMs, unexplainedSeconds, slowedSeconds };
+  return { contention, devices, lastSeenMs: nowMs, ...times };
 }
 
 /** When disks are joined or parted, a contention stays with those that its victims are on. */

@@ -218,6 +218,19 @@ t.test('a hog that may not be held back is named, and a slow disk is not blamed 
   t.same([contention.victims, contention.hogs, contention.response], [['reader'], [], 'slow-disk']);
 });
 
+t.test('a moment in which the node is most of a queue does not take the blame from a pod', async (t) => {
+  const commit = { type: 'jobs', count: 400, depth: 256, bytes: 4 * KIB };
+  const node = (restSeconds) =>
+    heavy('node', [{ ...commit, restSeconds }], { startSeconds: 20, terms: { governable: false } });
+  const responses = (restSeconds) => [
+    ...new Set(
+      govern(worldOf([READER, HOG, node(restSeconds)])).ticks.flatMap(({ contention }) => contention?.response ?? []),
+    ),
+  ];
+  t.same(responses(60), ['held']);
+  t.same(responses(2), ['held', 'hog-exempt'], 'but moments that recur do');
+});
+
 t.test('in observe mode the hog is named, and what brakes would give and cost is estimated', async (t) => {
   const run = govern(SCENES.random, { facts: { enforced: false, canPace: false } });
   t.same([run.everBraked, run.at(10).contention.response], [[], 'would-hold']);
