@@ -33,7 +33,7 @@ import { TOP_HEAT } from './model.js';
 import { fitModel, modelLoad } from './pacing.js';
 import { advanceProbe, isCaughtInProbe, isProbeDue, startProbe, tryCeilings } from './probe.js';
 import { BUSY_FRACTION } from './queue.js';
-import { subtractUsage, scaleUsage, smoothUsage, sum, totalIops } from './rates.js';
+import { scaleUsage, smoothUsage, sum, totalIops } from './rates.js';
 import { isOverloaded, type Scene } from './scene.js';
 import { blamedHogs, hasOutlastedSpell, isBehind, isDeepSpell, noteBacklog, restored } from './slowdown.js';
 import { AGREEMENT } from './spell.js';
@@ -231,12 +231,8 @@ function pace(control: Control, hold: Hold, scene: Scene, budget: Budget, planne
 }
 
 export function advanceControl(before: Control, scene: Scene): Control {
-  const unbraked = scene.users
-    .filter(({ key }) => before.hold?.hogs.has(key))
-    .reduce((rest, { usage }) => subtractUsage(rest, usage), scene.usage);
-  const freeWaitMs = Math.max(0, ...[...(before.hold?.victims.values() ?? [])].map(({ waitMs }) => waitMs));
-  const kind = scene.enforced && before.hold ? brakingOf(before.hold, scene, before.estimate) : undefined;
-  const estimate = noteBacklog(advanceEstimate(before.estimate, scene, { phase: kind, unbraked, freeWaitMs }), scene);
+  const braking = brakingOf(before.hold, scene, before.estimate);
+  const estimate = noteBacklog(advanceEstimate(before.estimate, scene, braking), scene);
   const control = advancePhase(judge({ ...before, estimate }, scene), before, scene);
   const { hold } = control;
   if (!hold) return released(control);

@@ -1,9 +1,11 @@
+import { addIo } from '../lib/disk/io.js';
 import { loadOf, type Ceilings } from './ceilings.js';
 import type { Braking, Estimate } from './estimate.js';
 import { commitsBesideWriteback } from './flushes.js';
 import type { Hold, Phase } from './hold-state.js';
 import { TOP_HEAT } from './model.js';
-import { sum, totalIops } from './rates.js';
+import { isLargeIo } from './queue.js';
+import { subtractUsage, sum, totalIops } from './rates.js';
 import type { Scene } from './scene.js';
 
 /* A brake only keeps a queue from growing. To take it away, the hogs get little for as long as it lasts. */
@@ -48,9 +50,19 @@ export function advanceDrain(hold: Hold, phase: Phase & { kind: 'drain' }, scene
 }
 
 /** A backlog keeps the disk full through a drain, so it measures the disk, until victims begin to catch up. */
-export function brakingOf(hold: Hold, scene: Scene, { ceilings }: Estimate): Braking['phase'] {
+function phaseOf(hold: Hold, scene: Scene, ceilings: Ceilings): Braking['phase'] {
   const { phase } = hold;
   if (phase.kind !== 'drain') return phase.kind === 'probe' && phase.isSteep ? 'steep probe' : phase.kind;
   const isCatchingUp = scene.users.some(({ key, usage, pace }) => hold.victims.has(key) && totalIops(usage) > 2 * pace);
   return !isCatchingUp && isWorkingOff(hold, scene, ceilings) ? 'backlog' : 'drain';
+}
+
+export function brakingOf(hold: Hold | undefined, scene: Scene, { ceilings }: Estimate): Braking {
+  const hogs = scene.users.filter(({ key }) => hold?.hogs.has(key));
+  return {
+    phase: scene.enforced && hold ? phaseOf(hold, scene, ceilings) : undefined,
+    unbraked: hogs.reduce((rest, { usage }) => subtractUsage(rest, usage), scene.usage),
+    freeWaitMs: Math.max(0, ...[...(hold?.victims.values() ?? [])].map(({ waitMs }) => waitMs)),
+    hasLargeHogs: hogs.length > 0 && hogs.every(({ lasting }) => isLargeIo(addIo(lasting.read, lasting.write))),
+  };
 }

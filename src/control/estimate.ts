@@ -12,7 +12,17 @@ import {
   type Lane,
 } from './ceilings.js';
 import { isLargeIo, NEVER_IDLE, SMALL_REQUEST_BYTES } from './queue.js';
-import { combine, MEASURES, only, requestBytes, scaleUsage, smoothUsage, sum, type Measure } from './rates.js';
+import {
+  combine,
+  MEASURES,
+  only,
+  requestBytes,
+  scaleUsage,
+  smoothUsage,
+  sum,
+  totalIops,
+  type Measure,
+} from './rates.js';
 import { isAtCeiling, type Scene } from './scene.js';
 import { AGREEMENT, extendSpell, hasSeveralRequests, isLongEnough, queuedLane, type Spell } from './spell.js';
 import { isDeep } from './users.js';
@@ -61,6 +71,8 @@ const [BEST_SECONDS, USUAL_SECONDS] = [300, 5];
 /** A rate may include burst credit, so only this part of it counts as proof of a ceiling. */
 const SUSTAINED = 0.9;
 const CLOSE_FIT = 1.025;
+/** Parties that catch up make this many times their usual requests. */
+const CAUGHT_UP = 2;
 
 export const newEstimate = (ceilings: Ceilings): Estimate => ({
   ceilings,
@@ -140,9 +152,18 @@ export interface Braking {
   /** The IO of those who have no brake, and how long a request waited before there were any. */
   unbraked: IoUsage;
   freeWaitMs: number;
+  /** There are hogs, and all make large requests. */
+  hasLargeHogs: boolean;
 }
 
-export function advanceEstimate(last: Estimate, scene: Scene, { phase, unbraked, freeWaitMs }: Braking): Estimate {
+/** Others' small requests come in a lump after a backlog, or after a hog's large ones. That shows no ceiling on operations. */
+function isLump({ measured, usual }: Estimate, { usage }: Spell, { phase, hasLargeHogs }: Braking): boolean {
+  const isUsualWork = totalIops(usage) < CAUGHT_UP * totalIops(usual);
+  return (phase === 'backlog' && measured?.measure === 'throughputBytes') || (hasLargeHogs && isUsualWork);
+}
+
+export function advanceEstimate(last: Estimate, scene: Scene, braking: Braking): Estimate {
+  const { phase, unbraked, freeWaitMs } = braking;
   const isProbing = phase === 'probe' || phase === 'steep probe';
   const { nowMs, seconds, usage } = scene;
   const mean = smoothUsage(last.mean, usage, seconds, 1);
@@ -203,9 +224,7 @@ export function advanceEstimate(last: Estimate, scene: Scene, { phase, unbraked,
   }
   if (!isLongEnough(spell, isProbing)) return { ...before, spell };
   const next = takeIn(before, spell, unheld === usage ? spell.usage : unheld, scene);
-  // A backlog ends with a lump of others' requests, which is no sign of another ceiling.
-  const hasTurnedToIops = before.measured?.measure === 'throughputBytes' && next.measured?.measure === 'iops';
-  return phase === 'backlog' && hasTurnedToIops ? { ...before, spell: undefined } : next;
+  return next.measured?.measure === 'iops' && isLump(before, spell, braking) ? { ...before, spell: undefined } : next;
 }
 
 const agrees = ({ measured, ceilings }: Estimate, { usage }: Spell): boolean =>

@@ -4,6 +4,7 @@ import { KIB, MIB } from '../../bench/scorecard/devices.js';
 import { runWorld } from '../../bench/scorecard/run.js';
 import * as scenes from '../../bench/scorecard/scenes.js';
 import { drawWorld } from '../../bench/scorecard/world.js';
+import { databaseWorld } from '../support/database-worlds.js';
 import { between, govern } from '../support/simulation.js';
 
 const { worldOf, heavy, light, reads, writeback, bucket, withoutIoCost, READER, COMMITTER } = scenes;
@@ -85,9 +86,15 @@ t.test('a writer is let go once its flush has passed the readers by, and not whi
 
 for (const [name, [index, least]] of Object.entries({
   'small requests that wait at a full ceiling on bytes do not lower the one on operations': [26, 0.75],
+  'nor do those that come in a lump after each large write': [516, 0.6],
   "a disk that was never measured does not lend its guess to another's ceiling": [103, 0.83],
 }))
   t.test(name, async (t) => {
     const world = drawWorld(1, index);
     between(t, 'work', govern(world).diskSeconds / runWorld(world).diskSeconds, least);
   });
+
+t.test('a measurement of one kind of IO is soon tried again when hogs make another', async (t) => {
+  for (const world of [databaseWorld(186, 9001), databaseWorld(267, 9001)])
+    between(t, 'work', govern(world).diskSeconds / runWorld(world).diskSeconds, 0.62);
+});
