@@ -70,7 +70,7 @@ export function advanceEpisode(before: Episode, control: Control, scene: Scene, 
     isExempt && earlier && nowMs - earlier.sinceMs >= EXEMPT_MS
       ? { ...control.verdict, response: 'hog-exempt' }
       : sightHold(control, scene);
-  const suffering = scene.queued.length > 0 && !seen && !isExempt ? sufferers(scene) : [];
+  const suffering = scene.queued.length > 0 && !seen ? sufferers(scene) : [];
   const isDiskBehind = isBehind(control.estimate, nowMs);
   const isHelpless =
     nowMs < control.restUntilMs || scene.isSick || fallenFraction(control.estimate) > 0 || isDiskBehind;
@@ -103,9 +103,15 @@ export function advanceEpisode(before: Episode, control: Control, scene: Scene, 
   return { contention, devices, lastSeenMs: nowMs, ...times };
 }
 
-/** When disks are joined or parted, a contention stays with those that its victims are on. */
-export function episodeFor(group: readonly string[], { contention, devices, lastSeenMs }: Episode): Episode {
-  return devices.some((device) => group.includes(device))
-    ? { ...NO_EPISODE, contention, devices, lastSeenMs }
-    : NO_EPISODE;
+/** When disks are joined or parted, a contention stays with those that its victims are on. A trial does not put a report off. */
+export function episodeFor(
+  group: readonly string[],
+  earlier: readonly { devices: readonly string[]; episode: Episode }[],
+): Episode {
+  const isInGroup = (device: string): boolean => group.includes(device);
+  const { contention, devices, lastSeenMs } =
+    earlier.find(({ episode }) => episode.contention && episode.devices.some(isInGroup))?.episode ?? NO_EPISODE;
+  const joined = earlier.filter((each) => each.devices.every(isInGroup));
+  const unexplainedSeconds = Math.max(0, ...joined.map(({ episode }) => episode.unexplainedSeconds));
+  return { ...NO_EPISODE, contention, devices, lastSeenMs, unexplainedSeconds };
 }

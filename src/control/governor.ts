@@ -350,7 +350,10 @@ export class Governor {
         : {
             devices,
             control: newControl(this.estimateFor(devices)),
-            episode: known ? episodeFor(devices, known.episode) : NO_EPISODE,
+            episode: episodeFor(
+              devices,
+              devices.flatMap((device) => this.groups.get(device) ?? []),
+            ),
             watch: known?.watch ?? CALM,
             dueMs: known?.dueMs ?? -Infinity,
             scene: undefined,

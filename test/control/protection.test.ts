@@ -251,3 +251,12 @@ t.test("time behind a brake and behind a pod's own limit is kept apart from time
   between(t, 'given back', lost.reader.savedSeconds / 42, 0.8, 1);
   t.same([lost.reader.brakeSeconds, lost.hog.wastedBrakeSeconds < 1], [0, true]);
 });
+
+t.test('a slow disk is named as soon when another is slow too, and the two are tried as one', async (t) => {
+  const parties = [READER, { ...READER, id: 'other', diskIndex: 1, startSeconds: 12 }];
+  const slow = { disk: PLAIN_QUEUE, ...speeds([10, 0.05]) };
+  const [one, two] = [govern(worldOf([READER], slow)), govern(worldOf(parties, { ...slow, diskCount: 2 }))];
+  const namedSeconds = ({ ticks }) => ticks.find(({ contention }) => contention).seconds;
+  t.ok(two.ticks.some(({ devices }) => devices.length === 2));
+  between(t, 'seconds more', namedSeconds(two) - namedSeconds(one), -1, 0.5);
+});
