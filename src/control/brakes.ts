@@ -59,10 +59,6 @@ export const SILENT_MS = 350;
 export const FEW_REQUESTS = 3;
 /** For a second at a time, the pieces of writeback are this much larger than their mean. */
 const LARGER_PIECES = 1.25;
-/** Requests that are counted at this part of the largest size have been split. */
-const FULL_PIECE = 0.9;
-/** A disk must do this many pieces a second, or one step of io.max is too large a part of it. */
-const LEAST_PIECES = 10 * IOPS_STEP;
 /** A figure that is this many times too high does not bind. */
 export const SLACK = 100;
 
@@ -205,16 +201,15 @@ function isClose(user: User, exact: IoUsage, old: Brake): boolean {
 
 /**
  * A limit on bytes lets one piece of each large request through, and then all the other pieces at once. A limit on
- * operations counts each piece. This is their size, or 0 where requests are not split, or a disk does too few for that.
+ * operations counts each piece. This is their size, or 0 where requests are not split.
  */
-function pieceBytesOf(user: User, direction: Direction, ceilings: Ceilings, splitBytes: number): number {
+function pieceBytesOf(user: User, direction: Direction, splitBytes: number): number {
   const { written, lasting } = user;
   if (direction === 'write' && isBulkWriter(user))
     return Math.min(splitBytes, written.iops < FEW_WRITES ? Infinity : LARGER_PIECES * requestBytes(written));
   if (direction === 'write' && (user.unwrittenBytes !== undefined || commits(user))) return 0;
   const bytes = Math.min(splitBytes, requestBytes(lasting[direction]));
-  const isFine = ceilingFor(ceilings, direction).throughputBytes / splitBytes >= LEAST_PIECES;
-  return isFine && bytes >= FULL_PIECE * splitBytes ? bytes : 0;
+  return user.isSplit && bytes >= splitBytes / 2 ? bytes : 0;
 }
 
 /** Each hog's brake, by its key. Those that need not change stay the same objects. */
@@ -235,8 +230,8 @@ export function planBrakes(
       : shared.write.throughputBytes;
     const rates = { read, write: { ...shared.write, throughputBytes } };
     const pieceBytes = {
-      read: pieceBytesOf(user, 'read', ceilings, splitBytes),
-      write: pieceBytesOf(user, 'write', ceilings, splitBytes),
+      read: pieceBytesOf(user, 'read', splitBytes),
+      write: pieceBytesOf(user, 'write', splitBytes),
     };
     const exact = usageFrom((d, measure) =>
       measure === 'iops' && pieceBytes[d] > 0

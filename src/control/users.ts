@@ -4,7 +4,7 @@ import { NO_USAGE } from '../measure/window.js';
 import { BUFFERED_BYTES, joinRequests, spreadWriteback } from './attribution.js';
 import type { Party, PartyWindow, Tick } from './model.js';
 import { BUSY_FRACTION, DEEP, SMALL_REQUEST_BYTES, type Queue } from './queue.js';
-import { blend, requestBytes, smooth, smoothUsage, sum, totalIops } from './rates.js';
+import { blend, DIRECTIONS, requestBytes, smooth, smoothUsage, sum, totalIops } from './rates.js';
 
 /* What each party does on one disk, and how long it waits there. */
 
@@ -40,6 +40,8 @@ export interface User {
   written: IoRate;
   /** The rate of its small writes, as commits and small files are, over that time. A burst counts as steady work. */
   smallWriteIops: number;
+  /** Its cgroup has counted requests that are larger than any that the disk takes, so the kernel splits them. */
+  isSplit: boolean;
   dirtyBytes: number;
   /** Buffered writes that it has handed over, and that the disk has not done yet. Undefined for a direct writer. */
   unwrittenBytes: number | undefined;
@@ -120,6 +122,7 @@ function newUser(device: string, party: Party, { usage }: PartyWindow, habit: Io
     party,
     habit,
     lasting: habit ?? NO_USAGE,
+    isSplit: false,
     dirtyBytes: 0,
     unwrittenBytes: undefined,
     ...rates,
@@ -195,6 +198,8 @@ function observe(before: User, party: Party, window: PartyWindow, tick: Tick, qu
       scaleIo(usage.write, disk.seconds),
     ),
     smallWriteIops: smooth(before.smallWriteIops, smallIops, disk.seconds, 3 * MEMORY_SECONDS),
+    isSplit:
+      before.isSplit || DIRECTIONS.some((direction) => requestBytes(usage[direction]) > 1.1 * tick.facts.splitBytes),
     dirtyBytes,
     lastDirtyMs,
     unwrittenBytes: nowMs - lastDirtyMs < FORGET_MS ? unwrittenBytes : undefined,
