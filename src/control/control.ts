@@ -27,9 +27,9 @@ import { advanceEstimate, isDistrusted, type Estimate } from './estimate.js';
 import { favour } from './favour.js';
 import { commitsBesideWriteback, judgeDirtyPages } from './flushes.js';
 import { admitHeirs, advanceHeirs, brakeOf, NO_HEIRS, type Heirs } from './heirs.js';
-import { admit, makeUpUse, prune, restart, rolesIn, UNPAID_SECONDS, weigh, withoutPassers } from './hold.js';
+import { admit, makeUpUse, prune, restart, rolesIn, steadyMs, UNPAID_SECONDS, weigh, withoutPassers } from './hold.js';
 import type { Hold } from './hold-state.js';
-import { TOP_HEAT } from './model.js';
+import { CATCHING_UP_SECONDS, TOP_HEAT } from './model.js';
 import { fitModel, modelLoad } from './pacing.js';
 import { advanceProbe, isCaughtInProbe, isProbeDue, startProbe, tryCeilings } from './probe.js';
 import { BUSY_FRACTION } from './queue.js';
@@ -43,7 +43,7 @@ export interface Pacing {
   model: CostModel;
   /** The kind of IO that the disk gets while hogs press. */
   mix: IoUsage;
-  /** What the victims did before it. */
+  /** What the busy victims did before it. */
   victimIops: ReadonlyMap<string, number>;
   /** The keys of those that have taken a large part of the disk. Without a queue, nothing else shows a new hog. */
   heavy: ReadonlySet<string>;
@@ -196,11 +196,16 @@ function pace(control: Control, hold: Hold, scene: Scene, budget: Budget, planne
     return { ...control, pacing: undefined };
 
   const iopsOf = ({ mean, pace }: User): number => Math.min(pace, totalIops(mean));
+  // One request at a time always passes, and a victim that is catching up will not go on at that rate.
+  const wantedIops = (user: User): number =>
+    hold.victims.get(user.key)?.wasDeep ? Math.min(iopsOf(user), user.habit ? totalIops(user.habit) : Infinity) : 0;
   const atWork = victims.filter(({ usage }) => totalIops(usage) > 0);
   const isSlowed = sum(atWork, iopsOf) < 0.6 * sum(atWork, ({ key }) => pacing?.victimIops.get(key) ?? 0) - STEADY_IOPS;
   const isFull = !pacing || modelLoad(estimate.mean, pacing.model) >= 0.75;
   const { favoured, favouredLoad, heavy } = favour(hold, users, estimate.ceilings, pacing?.heavy);
-  const holdsVictims = isFull && (isSlowed || favouredLoad > 0.6);
+  // A probe's queue slows them too, and to let go then would add to it all that waits behind io.cost.
+  const isSettled = steadyMs(hold, nowMs) > 1000 * CATCHING_UP_SECONDS;
+  const holdsVictims = isFull && ((isSlowed && isSettled) || favouredLoad > 0.6);
   if (
     !pacing &&
     (favouredLoad > 0.5 || (hold.phase.kind === 'probe' && estimate.measured) || isBehind(estimate, nowMs))
@@ -218,7 +223,7 @@ function pace(control: Control, hold: Hold, scene: Scene, budget: Budget, planne
   return {
     ...control,
     pacing: {
-      victimIops: pacing?.victimIops ?? new Map(victims.map((user) => [user.key, iopsOf(user)])),
+      victimIops: pacing?.victimIops ?? new Map(victims.map((user) => [user.key, wantedIops(user)])),
       sinceMs: nowMs,
       ...pacing,
       heavy,

@@ -17,7 +17,7 @@ import { ACTIVE_PACE, HOG_DEPTH, isDeep, isOverdue, type User } from './users.js
 const LEAST_USE = { usual: 0.91, writeback: 0.72, goal: 0.5 };
 export const LARGE_SHARE = 0.3;
 const COOLING_PER_SECOND = 0.06;
-const MAKE_UP = { belowUse: 0.88, memorySeconds: 3, perSecond: 0.5, most: 0.4 };
+const MAKE_UP = { belowUse: 0.88, memorySeconds: 3, perSecond: 0.5, most: 0.4, fullFactor: 4 };
 /** A hog stays under its brake for this long after it last met it. */
 const OFFENDER_MS = 60_000;
 /** Until a probe shows more, a disk is taken to save up a little over a tenth of a second of work. */
@@ -149,10 +149,13 @@ export const hasWriteback = ({ hogs }: Hold, { users }: Scene): boolean =>
  */
 export function makeUpUse(hold: Hold, scene: Scene, ceilings: Ceilings): Hold {
   const { seconds, users, usage } = scene;
-  const used = smooth(hold.used, loadOf(usage, ceilings), seconds, MAKE_UP.memorySeconds);
+  const load = loadOf(usage, ceilings);
+  const used = smooth(hold.used, load, seconds, MAKE_UP.memorySeconds);
+  // What was lost earlier cannot be made up on a disk that is full now.
+  const lack = Math.min(MAKE_UP.belowUse - used, MAKE_UP.fullFactor * (TOP_HEAT - load));
   const isWaived =
     hasWriteback(hold, scene) || users.some(({ party }) => party.foreground || party.latencyGoalMs !== undefined);
-  const makeUp = isWaived ? 0 : hold.makeUp + MAKE_UP.perSecond * (MAKE_UP.belowUse - used) * seconds;
+  const makeUp = isWaived ? 0 : hold.makeUp + MAKE_UP.perSecond * lack * seconds;
   return { ...hold, used, makeUp: Math.max(0, Math.min(MAKE_UP.most, makeUp)) };
 }
 

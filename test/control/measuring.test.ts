@@ -4,6 +4,7 @@ import { KIB, MIB } from '../../bench/scorecard/devices.js';
 import { runWorld } from '../../bench/scorecard/run.js';
 import * as scenes from '../../bench/scorecard/scenes.js';
 import { drawWorld } from '../../bench/scorecard/world.js';
+import { withoutCredit } from '../support/database-scenes.js';
 import { databaseWorld } from '../support/database-worlds.js';
 import { between, govern } from '../support/simulation.js';
 
@@ -75,6 +76,19 @@ t.test('a deep stream of requests that the kernel splits is held evenly', async 
   }
 });
 
+t.test('so are requests of 4 MiB on a slow disk, whose pieces would all pass a limit on bytes at once', async (t) => {
+  for (const [depth, writeFraction, splitKib] of [
+    [4, 0, 512],
+    [16, 1, 1280],
+  ]) {
+    const kernel = { ...largePieces, splitBytes: splitKib * KIB };
+    const world = worldOf([READER, heavy('hog', [reads(depth, 4096, { writeFraction })])], { disk: inLine, kernel });
+    const run = govern(world);
+    between(t, 'the longest read', Math.max(...run.parties.reader.timeline.worstMs.slice(25)), 1, 300);
+    between(t, 'work', run.diskSeconds / runWorld(world).diskSeconds, 0.85);
+  }
+});
+
 t.test('a writer is let go once its flush has passed the readers by, and not while a commit waits', async (t) => {
   const disk = separate(limit(750, 32), limit(400, 18));
   const beside = (neighbour) => withoutIoCost(worldOf([neighbour, writer(48, 1, 3)], { disk }));
@@ -97,4 +111,16 @@ for (const [name, [index, least]] of Object.entries({
 t.test('a measurement of one kind of IO is soon tried again when hogs make another', async (t) => {
   for (const world of [databaseWorld(186, 9001), databaseWorld(267, 9001)])
     between(t, 'work', govern(world).diskSeconds / runWorld(world).diskSeconds, 0.62);
+});
+
+t.test('a deep scan is not let loose on a reader that has caught up', async (t) => {
+  const scan = heavy('hog', [reads(160, 1024)], { startSeconds: 13 });
+  const slow = withoutCredit({ ...bucket(500, 20), takesTurns: false });
+  for (const [disk, mostMs] of [
+    [bucket(), 100],
+    [slow, 300],
+  ]) {
+    const { parties } = govern(worldOf([READER, scan], { disk, seconds: 80 }));
+    between(t, 'the longest read', Math.max(...parties.reader.timeline.worstMs.slice(35)), 1, mostMs);
+  }
 });
