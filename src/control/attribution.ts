@@ -2,13 +2,15 @@ import type { IoRate } from '../lib/disk/io.js';
 import type { IoUsage } from '../lib/disk/usage.js';
 import { MIB } from '../lib/quantity.js';
 import type { Tick } from './model.js';
-import { DIRECTIONS, requestBytes, sum } from './rates.js';
+import { DIRECTIONS, requestBytes, sum, type Direction } from './rates.js';
 
-/* Turns what the cgroups counted in a window into what the disk did for each. Both functions change `usage` in place. */
+/* Turns what the cgroups counted in a window into what the disk did for each. The functions change `usage` in place. */
 
 /** As in `User`. */
 interface Sender {
   usage: IoUsage;
+  lasting: IoUsage;
+  isSplit: boolean;
   written: IoRate;
   unwrittenBytes: number | undefined;
 }
@@ -38,6 +40,32 @@ export function spreadWriteback(users: Sender[], { disk, facts }: Tick): void {
       part * Math.min(iops, throughputBytes / Math.min(facts.splitBytes, requestBytes(user.written) || Infinity));
     user.usage = { read: usage.read, write: { iops: ownIops, throughputBytes: part * throughputBytes } };
     user.unwrittenBytes = Math.max(0, unwrittenBytes - part * throughputBytes * disk.seconds);
+  }
+}
+
+/** The size of the pieces into which the kernel splits its requests, or 0 if they are too small for that. */
+export function splitPieceBytes({ isSplit, lasting }: Sender, direction: Direction, splitBytes: number): number {
+  const bytes = Math.min(splitBytes, requestBytes(lasting[direction]));
+  return isSplit && bytes >= splitBytes / 2 ? bytes : 0;
+}
+
+/**
+ * A cgroup counts all of a request's bytes with its first piece, and behind a brake the first pieces come together. So
+ * the bytes that others do not explain are spread over the pieces.
+ */
+export function spreadPieces(users: Sender[], { disk, facts }: Tick): void {
+  for (const direction of DIRECTIONS) {
+    const isDirect = ({ unwrittenBytes }: Sender): boolean => direction === 'read' || unwrittenBytes === undefined;
+    const split = users.filter((user) => isDirect(user) && splitPieceBytes(user, direction, facts.splitBytes) > 0);
+    if (split.length === 0) continue;
+    const othersBytes = sum(users, (user) => (split.includes(user) ? 0 : user.usage[direction].throughputBytes));
+    const iops = sum(split, ({ usage }) => usage[direction].iops);
+    const throughputBytes = Math.max(0, disk.usage[direction].throughputBytes - othersBytes);
+    const pieceBytes = Math.min(facts.splitBytes, requestBytes({ iops, throughputBytes }));
+    for (const user of split) {
+      const own = user.usage[direction].iops;
+      user.usage = { ...user.usage, [direction]: { iops: own, throughputBytes: own * pieceBytes } };
+    }
   }
 }
 

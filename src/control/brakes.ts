@@ -1,6 +1,7 @@
 import { NO_IO, scaleIo, type IoRate } from '../lib/disk/io.js';
 import type { IoUsage } from '../lib/disk/usage.js';
 import { NO_USAGE } from '../measure/window.js';
+import { splitPieceBytes } from './attribution.js';
 import { ceilingFor, loadOf, type Ceilings } from './ceilings.js';
 import { LASTING_LOSS } from './contention.js';
 import { isWorkingOff } from './drain.js';
@@ -204,12 +205,11 @@ function isClose(user: User, exact: IoUsage, old: Brake): boolean {
  * operations counts each piece. This is their size, or 0 where requests are not split.
  */
 function pieceBytesOf(user: User, direction: Direction, splitBytes: number): number {
-  const { written, lasting } = user;
+  const { written } = user;
   if (direction === 'write' && isBulkWriter(user))
     return Math.min(splitBytes, written.iops < FEW_WRITES ? Infinity : LARGER_PIECES * requestBytes(written));
   if (direction === 'write' && (user.unwrittenBytes !== undefined || commits(user))) return 0;
-  const bytes = Math.min(splitBytes, requestBytes(lasting[direction]));
-  return user.isSplit && bytes >= splitBytes / 2 ? bytes : 0;
+  return splitPieceBytes(user, direction, splitBytes);
 }
 
 /** Each hog's brake, by its key. Those that need not change stay the same objects. */
@@ -265,11 +265,10 @@ export function planBrakes(
         return factor >= 1.5 && Number.isFinite(factor) && !isBulk ? factor : 1;
       };
       const passingIn = (direction: Direction): IoRate => {
-        const isCoarse = isBulk && direction === 'write';
+        const isCoarse = pieceBytes[direction] > 0;
         const iops = inSteps(direction, exact[direction].iops * joined(direction), isCoarse);
         // Where the nearest step is too high, the bytes have to bind after all.
-        const isHeldByPieces =
-          pieceBytes[direction] > 0 && (isProbing || !isCoarse || iops <= (1 + NEARLY) * exact[direction].iops);
+        const isHeldByPieces = isCoarse && (isProbing || iops <= (1 + NEARLY) * exact[direction].iops);
         return { iops, throughputBytes: exact[direction].throughputBytes * (isHeldByPieces ? SLACK : 1) };
       };
       const passing = { read: passingIn('read'), write: passingIn('write') };

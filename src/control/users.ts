@@ -1,7 +1,7 @@
 import { addIo, NO_IO, scaleIo, type IoRate } from '../lib/disk/io.js';
 import { capUsage, type IoUsage } from '../lib/disk/usage.js';
 import { NO_USAGE } from '../measure/window.js';
-import { BUFFERED_BYTES, joinRequests, spreadWriteback } from './attribution.js';
+import { BUFFERED_BYTES, joinRequests, spreadPieces, spreadWriteback } from './attribution.js';
 import type { Party, PartyWindow, Tick } from './model.js';
 import { BUSY_FRACTION, DEEP, SMALL_REQUEST_BYTES, type Queue } from './queue.js';
 import { blend, DIRECTIONS, requestBytes, smooth, smoothUsage, sum, totalIops } from './rates.js';
@@ -249,6 +249,7 @@ export function advanceUsers(
     if (user && nowMs - Math.max(user.lastIoMs, user.lastDirtyMs) < FORGET_MS) users.push(user);
   }
   spreadWriteback(users, tick);
+  spreadPieces(users, tick);
   joinRequests(users, tick);
 
   const { seconds } = disk;

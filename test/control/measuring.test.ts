@@ -1,5 +1,6 @@
 // Queues that are hard to measure or to take away: few writes, very large ones, and a backlog of seconds.
 import t from 'tap';
+import { ioqos } from '../../bench/scorecard/agent.js';
 import { KIB, MIB } from '../../bench/scorecard/devices.js';
 import { runWorld } from '../../bench/scorecard/run.js';
 import * as scenes from '../../bench/scorecard/scenes.js';
@@ -76,7 +77,17 @@ t.test('a deep stream of requests that the kernel splits is held evenly', async 
   }
 });
 
-t.test('so are requests of 4 MiB on a slow disk, whose pieces would all pass a limit on bytes at once', async (t) => {
+t.test('its brake is steady, although its cgroup counts its bytes in lumps', async (t) => {
+  const limits = [];
+  function onTick(governor, { device, nowMs }) {
+    if (nowMs > 20_000 && governor.groupOf(device).control.hold.phase.kind === 'steady')
+      limits.push(governor.orders(device).brakes.get('hog').limit.read.iops);
+  }
+  runWorld(scenes.SCENES['split-scan'], ioqos({ onTick }));
+  between(t, 'the lowest, to the highest', Math.min(...limits) / Math.max(...limits), 0.85);
+});
+
+t.test('requests of 4 MiB on a slow disk do not pass a brake in lumps', async (t) => {
   for (const [depth, writeFraction, splitKib] of [
     [4, 0, 512],
     [16, 1, 1280],
