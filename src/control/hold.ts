@@ -9,7 +9,7 @@ import { CATCHING_UP_SECONDS, TOP_HEAT, VICTIM_LOSS } from './model.js';
 import { NEVER_IDLE } from './queue.js';
 import { only, smooth, sum, totalIops } from './rates.js';
 import type { Scene } from './scene.js';
-import { ACTIVE_PACE, HOG_DEPTH, isDeep, isOverdue, type User } from './users.js';
+import { ACTIVE_PACE, HOG_DEPTH, isDeep, isOverdue, QUEUE_DEPTH, type User } from './users.js';
 
 /* Who is in a hold, and how hard it holds. */
 
@@ -20,6 +20,7 @@ const COOLING_PER_SECOND = 0.06;
 const MAKE_UP = { belowUse: 0.88, memorySeconds: 3, perSecond: 0.5, most: 0.4, fullFactor: 4 };
 /** A hog stays under its brake for this long after it last met it. */
 const OFFENDER_MS = 60_000;
+const CAUGHT_MS = 3000;
 /** Until a probe shows more, a disk is taken to save up a little over a tenth of a second of work. */
 const FIRST_CREDIT_SECONDS = 0.15;
 export const UNPAID_SECONDS = 3;
@@ -35,9 +36,11 @@ export const isLightIn = (hold: Hold | undefined, key: string): boolean =>
 
 export const rolesIn = (hold: Hold | undefined, nowMs: number): Roles => ({
   isVictim: ({ key }) => isLightIn(hold, key),
-  isHog({ key }) {
+  isHog({ key, depth, losing }) {
     const hog = hold?.hogs.get(key);
-    return hog !== undefined && !hog.readsFreely && nowMs - hog.lastHeldMs < OFFENDER_MS / 6;
+    // One that waits in another's queue, and not behind its brake, can soon be a victim.
+    const isCaught = depth >= QUEUE_DEPTH && losing >= ALWAYS;
+    return hog !== undefined && !hog.readsFreely && nowMs - hog.lastHeldMs < (isCaught ? CAUGHT_MS : OFFENDER_MS / 6);
   },
   isStillWronged: ({ key, inQueue }) => totalIops(inQueue) < LEEWAY * (hold?.victims.get(key)?.iops ?? 0),
   areVictimsCatchingUp:

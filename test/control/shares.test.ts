@@ -1,5 +1,6 @@
 // Busy pods get what they ask for.
 import t from 'tap';
+import { ioqos } from '../../bench/scorecard/agent.js';
 import { KIB } from '../../bench/scorecard/devices.js';
 import { runWorld } from '../../bench/scorecard/run.js';
 import { BUSY_DATABASE, EIGHT_HOGS, heavy, HOG, READER, reads, SCENES, worldOf } from '../../bench/scorecard/scenes.js';
@@ -76,4 +77,24 @@ t.test('the foreground finds the disk as it left it after a pause', async (t) =>
 t.test('a latency goal is met beside a scan', async (t) => {
   const reader = { ...READER, terms: { latencyGoalMs: 10 } };
   between(t, 'p99', govern(worldOf([reader, heavy('scan', [reads(8, 1024)])])).parties.reader.settledP99Ms, 0, 10);
+});
+
+t.test('a hog whose victim begins a scan is soon its victim in turn', async (t) => {
+  const job = (count, depth, kib, delaySeconds) => ({
+    type: 'jobs',
+    count,
+    depth,
+    bytes: kib * KIB,
+    restSeconds: 1,
+    rounds: 1,
+    delaySeconds,
+  });
+  // The first is background work until just after both have changed their loads.
+  const terms = { background: true };
+  const world = worldOf([
+    heavy('small', [job(1e6, 64, 4, 21.3), job(7200, 64, 16, 0)], { startSeconds: 0.5, terms }),
+    heavy('scan', [job(1e6, 8, 1024, 21.6), job(8760, 64, 16, 9)], { startSeconds: 0.5 }),
+  ]);
+  const run = runWorld(world, ioqos({ onTick: (_, { nowMs }) => (terms.background = nowMs < 21_600) }));
+  between(t, 'its part', partOf(run, ['small'], 28, 33) / partOf(run, ['small', 'scan'], 28, 33), 0.43, 0.57);
 });
