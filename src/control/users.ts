@@ -72,6 +72,8 @@ export const STEADY_IOPS = 10;
 export const HOG_DEPTH = 7;
 /** With this many in flight a party is the queue, whoever else is in it. */
 export const QUEUE_DEPTH = 12;
+/** A request that is only a little too large leaves no piece that matters. */
+const OVERSIZE = 1.1;
 const IDLE: PartyWindow = { usage: NO_USAGE };
 
 export const keyOf = (device: string, id: string): string => `${device} ${id}`;
@@ -199,7 +201,8 @@ function observe(before: User, party: Party, window: PartyWindow, tick: Tick, qu
     ),
     smallWriteIops: smooth(before.smallWriteIops, smallIops, disk.seconds, 3 * MEMORY_SECONDS),
     isSplit:
-      before.isSplit || DIRECTIONS.some((direction) => requestBytes(usage[direction]) > 1.1 * tick.facts.splitBytes),
+      before.isSplit ||
+      DIRECTIONS.some((direction) => requestBytes(usage[direction]) > OVERSIZE * tick.facts.splitBytes),
     dirtyBytes,
     lastDirtyMs,
     unwrittenBytes: nowMs - lastDirtyMs < FORGET_MS ? unwrittenBytes : undefined,
