@@ -1,6 +1,6 @@
 import { addIo } from '../lib/disk/io.js';
 import { loadOf, type Ceilings } from './ceilings.js';
-import type { Braking, Estimate } from './estimate.js';
+import { CAUGHT_UP, type Braking, type Estimate } from './estimate.js';
 import { commitsBesideWriteback } from './flushes.js';
 import type { Hold, Phase } from './hold-state.js';
 import { TOP_HEAT } from './model.js';
@@ -53,7 +53,9 @@ export function advanceDrain(hold: Hold, phase: Phase & { kind: 'drain' }, scene
 function phaseOf(hold: Hold, scene: Scene, ceilings: Ceilings): Braking['phase'] {
   const { phase } = hold;
   if (phase.kind !== 'drain') return phase.kind === 'probe' && phase.isSteep ? 'steep probe' : phase.kind;
-  const isCatchingUp = scene.users.some(({ key, usage, pace }) => hold.victims.has(key) && totalIops(usage) > 2 * pace);
+  const isCatchingUp = scene.users.some(
+    ({ key, usage, pace }) => hold.victims.has(key) && totalIops(usage) > CAUGHT_UP * pace,
+  );
   return !isCatchingUp && isWorkingOff(hold, scene, ceilings) ? 'backlog' : 'drain';
 }
 

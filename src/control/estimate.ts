@@ -72,7 +72,7 @@ const [BEST_SECONDS, USUAL_SECONDS] = [300, 5];
 const SUSTAINED = 0.9;
 const CLOSE_FIT = 1.025;
 /** Parties that catch up make this many times their usual requests. */
-const CAUGHT_UP = 2;
+export const CAUGHT_UP = 2;
 
 export const newEstimate = (ceilings: Ceilings): Estimate => ({
   ceilings,

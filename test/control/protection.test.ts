@@ -5,6 +5,7 @@ import { KIB } from '../../bench/scorecard/devices.js';
 import { runWorld } from '../../bench/scorecard/run.js';
 import * as scenes from '../../bench/scorecard/scenes.js';
 import { learnedCapacity } from '../../src/control/learned.js';
+import { withoutCredit } from '../support/database-scenes.js';
 import { between, govern, partOf } from '../support/simulation.js';
 
 const { SCENES, worldOf, withoutIoCost, heavy, light, reads, speeds, bucket, HOG, READER, PLAIN_QUEUE } = scenes;
@@ -154,7 +155,7 @@ t.test('two queues that stand at once are found to be two ceilings', async (t) =
 });
 
 t.test('io.cost is given up where it holds a busy victim back', async (t) => {
-  const disk = { ...bucket(), buckets: { ...bucket().buckets, creditSeconds: 0.005 } };
+  const disk = withoutCredit(bucket());
   const checkpoints = heavy('hog', [scenes.COMMITTER.streams[0], scenes.writeback(32, 0.3)]);
   const world = worldOf([scenes.BUSY_DATABASE, checkpoints], { disk, seconds: 35 });
   between(t, 'the database', partOf(govern(world), ['db'], 15, 35), 0.55);
