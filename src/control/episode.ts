@@ -70,7 +70,8 @@ export function advanceEpisode(before: Episode, control: Control, scene: Scene, 
     isExempt && earlier && nowMs - earlier.sinceMs >= EXEMPT_MS
       ? { ...control.verdict, response: 'hog-exempt' }
       : sightHold(control, scene);
-  const suffering = scene.queued.length > 0 && !seen ? sufferers(scene) : [];
+  // The seconds are counted below, so a loss need not have lasted already.
+  const suffering = scene.queued.length > 0 && !seen ? sufferers(scene, () => true) : [];
   const isDiskBehind = isBehind(control.estimate, nowMs);
   const isHelpless =
     nowMs < control.restUntilMs || scene.isSick || fallenFraction(control.estimate) > 0 || isDiskBehind;
@@ -111,7 +112,8 @@ export function episodeFor(
   const isInGroup = (device: string): boolean => group.includes(device);
   const { contention, devices, lastSeenMs } =
     earlier.find(({ episode }) => episode.contention && episode.devices.some(isInGroup))?.episode ?? NO_EPISODE;
-  const joined = earlier.filter((each) => each.devices.every(isInGroup));
-  const unexplainedSeconds = Math.max(0, ...joined.map(({ episode }) => episode.unexplainedSeconds));
-  return { ...NO_EPISODE, contention, devices, lastSeenMs, unexplainedSeconds };
+  const joined = earlier.flatMap((each) => (each.devices.every(isInGroup) ? each.episode : []));
+  const unexplainedSeconds = Math.max(0, ...joined.map((episode) => episode.unexplainedSeconds));
+  const exempt = joined.find((episode) => episode.exempt)?.exempt;
+  return { ...NO_EPISODE, contention, devices, lastSeenMs, unexplainedSeconds, exempt };
 }

@@ -194,3 +194,11 @@ t.test('hogs that are silent just after a drain have not left their shares to th
   const total = [...brakes.values()].reduce((sum, { limit }) => sum + limit.read.iops, 0);
   between(t, 'the IOPS of all brakes', total, 500, 650);
 });
+
+t.test('a victim that loses little to a slow disk is told of as soon as one that loses much', async (t) => {
+  for (const perSecond of [10, 20]) {
+    const reader = light('reader', scenes.reads(1, 8, { perSecond, isAsync: false }));
+    const { ticks } = govern(worldOf([reader], { disk: scenes.PLAIN_QUEUE, ...speeds([20, 0.08]) }));
+    between(t, `seconds at ${perSecond} IOPS`, ticks.find(({ contention }) => contention)?.seconds - 20, 5, 10);
+  }
+});
