@@ -21,6 +21,8 @@ const MAKE_UP = { belowUse: 0.88, memorySeconds: 3, perSecond: 0.5, most: 0.4, f
 /** A hog stays under its brake for this long after it last met it. */
 const OFFENDER_MS = 60_000;
 const CAUGHT_MS = 3000;
+/** A shorter wait is not worth io.cost, which stops the disk for each new model, and so twice in every probe. */
+const LEAST_DELAY_MS = 1.5;
 /** Until a probe shows more, a disk is taken to save up a little over a tenth of a second of work. */
 const FIRST_CREDIT_SECONDS = 0.15;
 export const UNPAID_SECONDS = 3;
@@ -188,7 +190,7 @@ export function weigh(hold: Hold, scene: Scene, { ceilings, mean }: Estimate, is
   const light = victims.filter((user) => !isGreedy(user));
   const isGoalMissed = victims.some((user) => missesGoal(user, scene));
   const isLosing = isGoalMissed || light.some(({ waiting }) => waiting >= 2 * VICTIM_LOSS);
-  const isDelayed = isLosing || light.some(({ waitMs }) => waitMs >= scene.unloadedMs);
+  const isDelayed = isLosing || light.some(({ waitMs }) => waitMs >= Math.max(LEAST_DELAY_MS, scene.unloadedMs));
   const isTelling = isPressed && light.some(({ usage }) => totalIops(usage) > 0);
   const delayedSeconds = Math.max(
     Math.min(0, hold.delayedSeconds + seconds),

@@ -54,3 +54,9 @@ t.test('nor is one whose flush began the hold, and it is let go when they gain n
   between(t, 'its slowest second', Math.min(...parties.copy.timeline.counts.slice(25, 45)), 20);
   t.ok(ticks.some(({ seconds, braked }) => seconds > 20 && braked.length === 0));
 });
+
+t.test('a wait of under a millisecond in the bursts of brakes is not worth io.cost', async (t) => {
+  const pooled = scenes.SCENES['pooled-database'];
+  const { parties } = govern({ ...pooled, disk: { ...pooled.disk, parallel: 4, readMs: 0.45 } });
+  between(t, 'p99 in ms', parties.db.settledP99Ms, 0, 2.5);
+});
