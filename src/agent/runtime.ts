@@ -9,8 +9,12 @@ export function tuneRuntime(): void {
   setFlagsFromString('--semi-space-growth-factor=1');
   // The old generation keeps the pages that its garbage once filled, so it is collected sooner.
   setFlagsFromString('--heap-growing-percent=20');
-  // Code that runs once a minute gains nothing from type feedback and machine code. Node 20 lacks the flag.
-  if (parseInt(process.versions.node) > 20) setFlagsFromString('--invocation-count-for-feedback-allocation=100');
   // With so little to copy, waking helper threads costs more than they save.
   setFlagsFromString('--no-parallel-scavenge');
+  // The image's Node has the other flags, and an older one would complain of them.
+  if (parseInt(process.versions.node) < 24) return;
+  // Code that runs once a minute gains nothing from type feedback and machine code.
+  setFlagsFromString('--invocation-count-for-feedback-allocation=100');
+  // Otherwise the old generation takes eight megabytes of garbage at least, whatever the percentage above.
+  setFlagsFromString('--memory-saver-mode');
 }
