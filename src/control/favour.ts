@@ -1,4 +1,5 @@
 import { loadOf, type Ceilings } from './ceilings.js';
+import { keepsHabit } from './habits.js';
 import { LARGE_SHARE } from './hold.js';
 import type { Hold } from './hold-state.js';
 import { only, sum } from './rates.js';
@@ -18,14 +19,18 @@ interface Favour {
 
 /**
  * A light party that comes later meets no queue and so is no victim, but it would wait its turn among the hogs. So it
- * goes first too, until it takes a large part of the disk and more than is assured to light parties.
+ * goes first too, until it takes a large part of the disk and more than is assured to light parties. That also ends
+ * the turn of a busy victim, such as a job that a checkpoint held up, as long as a light one is left to protect.
  */
 export function favour(hold: Hold, users: readonly User[], ceilings: Ceilings, wasHeavy?: ReadonlySet<string>): Favour {
   const { hogs, victims } = hold;
   const load = ({ key, mean }: User): number => loadOf(hogs.has(key) ? only('read', mean) : mean, ceilings);
   const heavy = new Set(users.flatMap(({ key }) => (wasHeavy?.has(key) ? key : [])));
-  const goesFirst = ({ key, party }: User): boolean =>
-    victims.has(key) || ((hogs.get(key)?.readsFreely ?? !heavy.has(key)) && !party.background);
+  const isLight = (user: User): boolean => !heavy.has(user.key) || keepsHabit(user) || user.party.foreground;
+  const goesFirst = (user: User): boolean =>
+    victims.has(user.key)
+      ? isLight(user) || !users.some((other) => victims.has(other.key) && isLight(other))
+      : (hogs.get(user.key)?.readsFreely ?? !heavy.has(user.key)) && !user.party.background;
   if (sum(users.filter(goesFirst), load) > ASSURED)
     for (const user of users) if (load(user) > LARGE_SHARE) heavy.add(user.key);
   const first = users.filter(goesFirst);

@@ -123,3 +123,11 @@ t.test('clients that never wait for an answer stay victims, though they get all 
 t.test('a drain ends although the disk is far slower than its guess', async (t) => {
   between(t, 'to that with no ioqos', toUncontrolled(databaseWorld(296, 9001)), 0, 0.5);
 });
+
+t.test('a busy pod that was a victim for a moment does not cost the light ones their io.cost', async (t) => {
+  for (const index of [488, 847]) {
+    const { ticks } = govern(drawWorld(1, index));
+    const late = ticks.filter(({ seconds }) => seconds > 25);
+    between(t, `world ${index}, the part of the time`, late.filter(({ isPaced }) => isPaced).length / late.length, 0.9);
+  }
+});
