@@ -67,7 +67,7 @@ export function raiseCeilings(ceilings: Ceilings, delivered: IoUsage): Ceilings 
 const workOf = ({ iops, throughputBytes }: IoRate): number => Math.max(iops, throughputBytes / SMALL_REQUEST_BYTES);
 
 /** A direction that gets only crumbs is starved by the other, and has met no ceiling of its own. */
-export const isStarved = (usage: IoUsage, lane: Lane): boolean =>
+const isStarved = (usage: IoUsage, lane: Lane): boolean =>
   workOf(rateIn(usage, lane)) < workOf(rateIn(usage, 'both')) / 10;
 
 /** Takes in that the disk delivered no more than this, while a queue stood at one of its ceilings. */

@@ -128,7 +128,7 @@ function fillersOf(contest: Contest): Fillers {
   // Brakes make hogs shallow, and one free party among them is no throng.
   const isThrong = sum(shallow, load) > sum(deep, load) && shallow.filter((user) => !roles.isHog(user)).length !== 1;
   const throng = isThrong ? shallow : [];
-  const filling = [...deep, ...throng.filter(({ lost, losing }) => lost >= LASTING_LOSS && losing >= ALWAYS)];
+  const filling = [...deep, ...throng.filter(({ losing }) => losing >= ALWAYS)];
   const isLongQueue = (sum(filling, load) / filled) * scene.excessMs >= DEEP * scene.unloadedMs;
   const isTheirQueue = sum(filling, load) >= LARGE_PART * sum(users, load);
   return { filling: isLongQueue && isTheirQueue ? filling : [], throng };
@@ -137,17 +137,16 @@ function fillersOf(contest: Contest): Fillers {
 /** For a user that suffers: it gets less than its share. */
 function isWronged(user: User, contest: Contest, { filling, throng }: Fillers): boolean {
   const { ceilings, roles, load, shareOf, isHabitual } = contest;
-  const isOverrun = filling.some((other) => FAR_BELOW * load(other) > shareOf(other));
   // One window with two busy parties in it may be the one in which they took turns.
   const mayHaveHandedOn = isDeep(user) && loadOf(user.mix, ceilings) > FAR_BELOW && user.lost < 2 * VICTIM_LOSS;
-  if (user.queuedWindows < 2 || (mayHaveHandedOn && !isOverrun && !roles.isVictim(user))) return false;
+  if (user.queuedWindows < 2 || (mayHaveHandedOn && !roles.isVictim(user))) return false;
   // A habit is no claim against those who only keep to theirs.
   if (isHabitual(user) && !(filling.length > 0 && filling.every(keepsHabit))) return true;
   // A client that never waits for an answer looks deep in any queue, so a known victim is not judged as a busy party.
-  const isUnrelieved = roles.isStillWronged(user) && filling.some((other) => !roles.isVictim(other));
+  const isUnrelieved = roles.isStillWronged(user);
   // A brake is too slow to even out a burst, and a crowd is never even.
   const isRough = throng.includes(user) || (isDeep(user) && loadOf(user.mean, ceilings) < ALWAYS * load(user));
-  const isEven = (filling.includes(user) && !isOverrun) || isRough;
+  const isEven = filling.includes(user) || isRough;
   if (load(user) < shareOf(user) * (isEven && !isUnrelieved ? FAR_BELOW : FAIR)) return true;
   // Busy parties overtake each other from moment to moment, so a smaller gap has to last.
   const due = Math.max(isRough ? 0 : FAIR * shareOf(user), 0.95 * Math.min(shareOf(user), requestLoad(user, ceilings)));
@@ -195,9 +194,7 @@ export function judgeQueue(scene: Scene, ceilings: Ceilings, roles: Roles): Verd
   const heavy = heaviestOf(fillers.filling, contest);
   // A busy party may be wronged by another, and still keep the queue in which a light one waits.
   const isLightBehind = lasts(contest) && wronged.some((user) => !fillers.filling.includes(user));
-  const keepers = heavy.filter(
-    (user) => isLightBehind && roles.isVictim(user) && (user.depth >= QUEUE_DEPTH || takesMost(user, contest)),
-  );
+  const keepers = heavy.filter((user) => isLightBehind && roles.isVictim(user) && user.depth >= QUEUE_DEPTH);
   const victims = wronged.filter((user) => !keepers.includes(user));
   // The foreground yields only to a pod that is starved of its request or its floor.
   const isStarved = victims.some(({ waiting }) => waiting > 0.5);

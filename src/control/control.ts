@@ -35,7 +35,7 @@ import { advanceProbe, isCaughtInProbe, isProbeDue, startProbe, tryCeilings } fr
 import { BUSY_FRACTION } from './queue.js';
 import { scaleUsage, smoothUsage, sum, totalIops } from './rates.js';
 import { isOverloaded, type Scene } from './scene.js';
-import { blamedHogs, hasOutlastedSpell, isBehind, isDeepSpell, noteBacklog, restored } from './slowdown.js';
+import { blamedHogs, isBehind, isDeepSpell, noteBacklog, restored } from './slowdown.js';
 import { AGREEMENT } from './spell.js';
 import { STEADY_IOPS, type User } from './users.js';
 
@@ -156,10 +156,7 @@ function advancePhase(control: Control, before: Control, scene: Scene): Control 
   const calmed = isBehind(estimate, nowMs) ? { ...hold, delayedSeconds: Math.min(0, hold.delayedSeconds) } : hold;
   const weighed = weigh(calmed, scene, estimate, isPressed);
   const restMs = nowMs - control.restUntilMs < REST_MS ? REST_MS : FIRST_REST_MS;
-  // That nobody gains on a disk that is behind says nothing of the time after it.
-  const restUntilMs =
-    isBehind(estimate, nowMs) && !hasOutlastedSpell(estimate, nowMs) ? control.restUntilMs : nowMs + restMs;
-  if (weighed.unpaidSeconds >= UNPAID_SECONDS) return { ...control, hold: undefined, restUntilMs };
+  if (weighed.unpaidSeconds >= UNPAID_SECONDS) return { ...control, hold: undefined, restUntilMs: nowMs + restMs };
   const isUnsettled =
     weighed.heat < hold.heat || (pacing && !pacing.wasInForce) || scene.isBackedUp || estimate.spell?.lastMs === nowMs;
   if (isUnsettled || !isProbeDue(weighed, estimate, scene)) return { ...control, hold: weighed };
@@ -173,7 +170,7 @@ function budgetOf({ phase, heat, makeUp }: Hold, { ceilings, mean }: Estimate, s
   if (!scene.enforced || phase.kind === 'steady') return steady;
   if (phase.kind === 'drain') {
     // A disk whose queue outlasts a drain does all that it can, whatever it was taken for.
-    const isOutlasted = scene.stands && scene.nowMs - phase.sinceMs > USUAL_DRAIN_MS;
+    const isOutlasted = scene.nowMs - phase.sinceMs > USUAL_DRAIN_MS;
     const delivered = isOutlasted ? Math.max(DRAIN_HEAT, Math.min(1, loadOf(mean, ceilings))) : 1;
     return { ...steady, ceilings: stretchCeilings(ceilings, [], delivered), heat: DRAIN_HEAT };
   }

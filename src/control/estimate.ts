@@ -197,17 +197,7 @@ export function advanceEstimate(last: Estimate, scene: Scene, braking: Braking):
   const unheld = unheldUsage(scene, before.ceilings) ?? (isFull ? usage : undefined);
   if (phase === 'drain' || !unheld) return before;
   // A window that began or ended without a queue has burst credit in it, or idle time.
-  if (!scene.isQueuedThroughout) {
-    const spell = {
-      seconds: 0,
-      usage: scaleUsage(usage, SUSTAINED),
-      lane,
-      hasTwoQueues: false,
-      lastMs: nowMs,
-      windows: 0,
-    };
-    return phase === 'steep probe' && !before.spell ? { ...before, spell } : before;
-  }
+  if (!scene.isQueuedThroughout) return before;
   // Many disks do less with a shorter queue. That is the work of our own brakes, and lowers no ceiling.
   const isShort = phase !== undefined && !doesAll && scene.excessMs < freeWaitMs / 2;
   if (isShort && !isProbing) return before;
@@ -231,12 +221,11 @@ const agrees = ({ measured, ceilings }: Estimate, { usage }: Spell): boolean =>
   Math.abs(Math.log(loadOf(usage, measured?.ceilings ?? ceilings))) < Math.log(AGREEMENT);
 
 /** If one of two queues turns out to have stood at a ceiling of its own, then so did the other. */
-function withOtherLane({ ceilings, measured }: Estimate, { lane, usage }: Spell, measure: Measure): Ceilings {
+function withOtherLane({ ceilings, measured }: Estimate, lane: Lane): Ceilings {
   if (lane === 'both' || measured?.lane !== 'both' || !measured.hasTwoQueues) return ceilings;
-  const isSameRate = Math.abs(Math.log(usage[lane][measure] / measured.usage[lane][measure])) < Math.log(AGREEMENT);
   const other = lane === 'read' ? 'write' : 'read';
   const otherMeasure = isLargeIo(measured.usage[other]) ? 'throughputBytes' : measured.measure;
-  return isSameRate ? measureCeiling(ceilings, measured.usage, other, otherMeasure) : ceilings;
+  return measureCeiling(ceilings, measured.usage, other, otherMeasure);
 }
 
 /** `pressing` is the IO that waited in the spell's queue. */
@@ -251,14 +240,14 @@ function takeIn(before: Estimate, seen: Spell, pressing: IoUsage, scene: Scene):
   const measure = explained ?? pressed;
   const ceilings =
     measure === pressed && (!explained || seen.lane === 'both')
-      ? measureCeiling(withOtherLane(before, spell, measure), spell.usage, spell.lane, measure)
+      ? measureCeiling(withOtherLane(before, spell.lane), spell.usage, spell.lane, measure)
       : before.ceilings;
   const isSame = agrees(before, spell);
   const sinceMs = before.measured && isSame ? before.measured.sinceMs : nowMs;
   const left = ceilings[spell.lane][measure] / (before.measured?.ceilings[spell.lane][measure] ?? Infinity);
   // A ceiling that no queue has met is still a guess, so the disk must also have done more than it can now.
   const didMore = loadOf(before.measured?.usage ?? NO_USAGE, ceilings) > AGREEMENT;
-  const hasFallen = before.known.includes(measure) && left > 0 && left < 1 / AGREEMENT && didMore;
+  const hasFallen = left > 0 && left < 1 / AGREEMENT && didMore;
   const isStillDown = before.fallenFrom !== undefined && loadOf(spell.usage, before.fallenFrom) < 1 / AGREEMENT;
   const owned = sum(scene.users, (user) => loadOf(user.usage, ceilings));
   const known = before.known.includes(measure) ? before.known : [...before.known, measure];

@@ -7,7 +7,6 @@ import { VICTIM_LOSS } from './model.js';
 import { isLargeIo } from './queue.js';
 import { only, requestBytes, totalIops } from './rates.js';
 import type { Scene } from './scene.js';
-import { ASSURED } from './shares.js';
 import { isAtLimit, MEMORY_SECONDS, STEADY_IOPS, type User } from './users.js';
 
 /* Dirty pages are a queue that has not reached the disk yet. */
@@ -38,10 +37,8 @@ export const hasBacklog = (user: User, ceilings: Ceilings): boolean => flushSeco
 const readLoad = (usage: IoUsage, ceilings: Ceilings): number => loadOf(only('read', usage), ceilings);
 
 /** It writes through the page cache or in large requests, and also reads as a light party does. */
-function readsLightly({ unwrittenBytes, lasting }: User, ceilings: Ceilings): boolean {
-  const isLight = !isLargeIo(lasting.read) && readLoad(lasting, ceilings) < ASSURED;
-  return (unwrittenBytes !== undefined || isLargeIo(lasting.write)) && lasting.read.iops >= 1 && isLight;
-}
+const readsLightly = ({ unwrittenBytes, lasting }: User): boolean =>
+  (unwrittenBytes !== undefined || isLargeIo(lasting.write)) && lasting.read.iops >= 1 && !isLargeIo(lasting.read);
 
 /** For one of a verdict's hogs: its writeback is all that makes it one. */
 export function isOnlyFlushing(user: User, { isForecast = false }: Verdict, ceilings: Ceilings): boolean {
@@ -49,7 +46,7 @@ export function isOnlyFlushing(user: User, { isForecast = false }: Verdict, ceil
   // For a few seconds after a flush, its reads catch up.
   const isExcused = isForecast || keepsHabit(user) || isLargeIo(user.mean.write);
   const readsMakeQueue = !isExcused && [user.inQueue, user.usage].every(isMostlyReads);
-  return readsLightly(user, ceilings) && !readsMakeQueue;
+  return readsLightly(user) && !readsMakeQueue;
 }
 
 /** A flush is over before a queue can be judged. So dirty pages make a hog, if their flush would make a victim. */

@@ -9,7 +9,7 @@ import { CATCHING_UP_SECONDS, TOP_HEAT, VICTIM_LOSS } from './model.js';
 import { NEVER_IDLE } from './queue.js';
 import { only, smooth, sum, totalIops } from './rates.js';
 import type { Scene } from './scene.js';
-import { ACTIVE_PACE, HOG_DEPTH, isDeep, isOverdue, QUEUE_DEPTH, type User } from './users.js';
+import { ACTIVE_PACE, isDeep, isOverdue, QUEUE_DEPTH, type User } from './users.js';
 
 /* Who is in a hold, and how hard it holds. */
 
@@ -68,8 +68,7 @@ export function admit(before: Hold | undefined, verdict: Verdict, scene: Scene, 
   for (const user of verdict.victims) {
     if (victims.has(user.key) || rolesIn(before, nowMs).isHog(user)) continue;
     if (!hogs.get(user.key)?.readsFreely) hogs.delete(user.key);
-    // The wait of one that has a queue of its own is known, and a flush may pass it by.
-    const isFlushAhead = flushMs > user.waitMs && !(stands && user.depth >= HOG_DEPTH);
+    const isFlushAhead = flushMs > user.waitMs;
     victims.set(user.key, {
       waitMs: isFlushAhead ? flushMs : user.waitMs,
       iops: totalIops(user.mean),
@@ -87,7 +86,7 @@ export function admit(before: Hold | undefined, verdict: Verdict, scene: Scene, 
   const usual = { excessMs: 0, busyFraction: 0, load: 0 };
   const fresh = { heat: TOP_HEAT, used: TOP_HEAT, phase: { kind: 'steady' as const }, probes, usual };
   const hold = { ...fresh, ...NO_DEBTS, ...before, hogs, victims, lastNeededMs: nowMs };
-  return added.length > 0 && stands && hold.phase.kind !== 'probe' ? restart(hold, scene) : hold;
+  return added.length > 0 && stands ? restart(hold, scene) : hold;
 }
 
 /** For a queue that the brakes were not set for. What the victims wait in it is what the next brakes have to better. */

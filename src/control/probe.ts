@@ -1,12 +1,12 @@
 import { NO_USAGE } from '../measure/window.js';
-import { loadOf, mixDistance, nearestCeiling, type Ceiling, type Ceilings } from './ceilings.js';
+import { loadOf, mixDistance, nearestCeiling, type Ceiling } from './ceilings.js';
 import { drain } from './drain.js';
 import { isDistrusted, type Estimate } from './estimate.js';
 import { hasWriteback } from './hold.js';
 import type { Hold, Probe } from './hold-state.js';
 import { TOP_HEAT } from './model.js';
 import { BUSY_FRACTION, DEEP, NEVER_IDLE } from './queue.js';
-import { scaleUsage, sum, totalIops } from './rates.js';
+import { scaleUsage, totalIops } from './rates.js';
 import type { Scene } from './scene.js';
 import { restored } from './slowdown.js';
 import { AGREEMENT } from './spell.js';
@@ -30,7 +30,6 @@ const IDLE_GAIN = 3;
 /** For this long after a probe, a party may do this many times its usual work. */
 const [AFTERMATH_MS, CATCHING_UP] = [1000, 3];
 const WARMING = 0.04;
-const BURST_LOAD = 0.3;
 
 /** A physical disk cannot be resized, and one that is busy with one request after another has no speed to hide. */
 function mayBeFaster({ usual }: Hold, { resizable, usage, latencyMs }: Scene): boolean {
@@ -72,10 +71,8 @@ export function startProbe(hold: Hold, estimate: Estimate, scene: Scene): Hold {
   const turns = ceilingsMet(hold, estimate, scene);
   const guess = turns.find((ceiling) => isGuess(estimate, ceiling));
   const turn = guess ?? turns[hold.probes.count % turns.length];
-  // A direction's own ceiling is no use to raise without the one above it.
-  const others = turns.filter((each) => each !== turn && (each.lane !== 'both' || each.measure !== turn?.measure));
   // io.cost has one budget for all IO, which a ceiling that is spared would hold down.
-  const spared = scene.isPacingInForce ? [] : others;
+  const spared = scene.isPacingInForce ? [] : turns.filter((each) => each !== turn);
   const probes = { ...hold.probes, tried: scaleUsage(mean, 1 / (loadOf(mean, ceilings) || 1)) };
   const phase = { spared, gain: FIRST_GAIN, seconds: 0, surplusSeconds: 0, isSteep: !measured || !!guess };
   return { ...hold, probes, phase: { kind: 'probe', ...phase } };
@@ -111,13 +108,6 @@ function showsQueue({ usual }: Hold, { gain }: Probe, scene: Scene, load: number
   return isBusier && excessMs > 1.5 * usual.excessMs + unloadedMs;
 }
 
-/** A queue that victims make with a burst of their own says nothing of the ceiling that the hogs meet. */
-function isVictimsBurst({ victims }: Hold, { users }: Scene, ceilings: Ceilings): boolean {
-  const rise = ({ key, usage, mean }: User): number =>
-    victims.has(key) ? loadOf(usage, ceilings) - loadOf(mean, ceilings) : 0;
-  return sum(users, rise) > BURST_LOAD;
-}
-
 /** Only time in which the brakes are pressed counts, so a probe waits for a hog that rests. */
 export function advanceProbe(
   hold: Hold,
@@ -127,7 +117,7 @@ export function advanceProbe(
   isInForce: boolean,
 ): Hold {
   const { phase, probes } = hold;
-  if (phase.kind !== 'probe' || isVictimsBurst(hold, scene, ceilings)) return hold;
+  if (phase.kind !== 'probe') return hold;
   if (measured?.atMs === scene.nowMs) {
     const wasCredit = phase.isSteep && measured.sinceMs < scene.nowMs;
     const creditSeconds = Math.min(MOST_CREDIT_SECONDS, wasCredit ? 3 * phase.surplusSeconds : 0);
@@ -151,7 +141,7 @@ export function advanceProbe(
   const isSteep = phase.isSteep || (surplusSeconds > probes.creditSeconds && seconds >= GENTLE.seconds / 2);
   const step = isSteep ? STEEP : GENTLE;
   // Where a probe gets nowhere, the ceilings that it spares are in its way.
-  const spared = isSteep || surplusSeconds > probes.creditSeconds / 3 ? phase.spared : [];
+  const spared = surplusSeconds > probes.creditSeconds / 3 ? phase.spared : [];
   return seconds < step.seconds * (isSteep && scene.queued.length > 0 ? 2 : 1)
     ? going({ seconds, surplusSeconds, isSteep })
     : going({ gain: phase.gain * step.factor, seconds: 0, surplusSeconds, isSteep, spared });

@@ -1,9 +1,9 @@
 import { addIo, ioFraction, NO_IO } from '../lib/disk/io.js';
 import { addUsage } from '../lib/disk/usage.js';
 import { ceilingsFrom, LANES, loadOf, maxIo } from './ceilings.js';
-import { ALWAYS, isLarge, type Verdict } from './contention.js';
+import { ALWAYS, type Verdict } from './contention.js';
 import type { Estimate } from './estimate.js';
-import { keepsHabit, LEEWAY } from './habits.js';
+import { LEEWAY } from './habits.js';
 import { CATCHING_UP_SECONDS } from './model.js';
 import { MEASURES, sum } from './rates.js';
 import { isLumpy, type Scene } from './scene.js';
@@ -55,15 +55,15 @@ export function blamedHogs(estimate: Estimate, { victims, hogs }: Verdict, { now
   const hasSlowed = nowMs - estimate.slowMs < 1000 * CATCHING_UP_SECONDS;
   if (isDisplaced && !hasSlowed && sum(hogs, ({ inQueue }) => loadOf(inQueue, estimate.ceilings)) > 0.5) return hogs;
   if (!hasOutlastedSpell(estimate, nowMs)) return [];
-  // On a disk that stays slow, a long queue makes a hog after all, and so does work that is new.
-  return hogs.filter((hog) => hog.depth >= HOG_DEPTH || isLarge(hog) || (!keepsHabit(hog) && victims.some(keepsHabit)));
+  // On a disk that stays slow, a long queue makes a hog after all.
+  return hogs.filter(({ depth }) => depth >= HOG_DEPTH);
 }
 
 export const isBehind = ({ behindMs }: Estimate, nowMs: number): boolean =>
   nowMs - behindMs < 1000 * CATCHING_UP_SECONDS;
 
 /** For a disk that is behind: it has been so for longer than a slow spell lasts. */
-export const hasOutlastedSpell = ({ behindSinceMs }: Estimate, nowMs: number): boolean =>
+const hasOutlastedSpell = ({ behindSinceMs }: Estimate, nowMs: number): boolean =>
   nowMs - behindSinceMs >= SLOW_SPELL_MS;
 
 /** Puts back ceilings that are far below what the disk did lately, or was measured at. It is tried twice, and then rests. */

@@ -1,6 +1,6 @@
 import type { IoUsage } from '../lib/disk/usage.js';
 import { NO_USAGE } from '../measure/window.js';
-import { isStarved, loadOf, mixDistance, type Ceilings, type Lane } from './ceilings.js';
+import { loadOf, mixDistance, type Ceilings, type Lane } from './ceilings.js';
 import { DEEP, isLargeIo } from './queue.js';
 import { blend, DIRECTIONS, totalIops, type Direction } from './rates.js';
 import { isLumpy, type Scene } from './scene.js';
@@ -37,9 +37,7 @@ export function queuedLane(scene: Scene): Lane {
   // A disk that serves the directions in turn keeps many small requests waiting far longer than one large one.
   const isFilling = scene.queued.includes(other) && isLargeIo(usage[other]);
   const isPassed = usage[other].iops > 0 && excessBy[other] < excessBy[longer] / 4 && !isFilling;
-  // What starves it fills the whole disk, unless a brake sets its rate.
-  const isCrowdedOut = isStarved(usage, longer) && !scene.users.some(scene.isHeld);
-  return hasQueue(scene, longer) && isPassed && !isCrowdedOut ? longer : 'both';
+  return hasQueue(scene, longer) && isPassed ? longer : 'both';
 }
 
 /** One request in the other direction, or none, does not show whether that direction passes the queue. */

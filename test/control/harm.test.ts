@@ -146,3 +146,8 @@ t.test('a disk that one pod fills is mostly left alone', async (t) => {
     0.35,
   );
 });
+
+t.test('equal hogs that start together, and are served in lumps, get no brake', async (t) => {
+  const { ticks } = govern(scenes.SCENES['late-database']);
+  between(t, 'the first brake, in seconds', ticks.find(({ braked }) => braked.length > 0).seconds, 5, 7);
+});
