@@ -210,7 +210,8 @@ export class Governor {
     const isFree = (id: string): boolean =>
       isLightIn(control.hold, keyOf(device, id)) ||
       ((control.pacing?.favoured.includes(id) ?? true) && !brakeOf(control, keyOf(device, id)));
-    disk.habits = advanceHabits(disk.habits, count(), disk.meter?.users ?? [], isFree);
+    const isVictim = (id: string): boolean => control.hold?.victims.has(keyOf(device, id)) === true;
+    disk.habits = advanceHabits(disk.habits, count(), disk.meter?.users ?? [], { isFree, isVictim });
     disk.learned = { ...disk.learned, habits: savedHabits(disk.habits) };
   }
 

@@ -71,7 +71,8 @@ export function advanceJoins(before: Joins, groups: readonly Candidate[], nowMs:
     const key = join.devices.join();
     const { control, scene } = groups.find(({ devices }) => devices.join() === key) ?? {};
     const { hold, restUntilMs = 0 } = control ?? {};
-    const hasFailed = nowMs < restUntilMs || (!join.isProven && nowMs - join.sinceMs >= TRIAL_MS);
+    // No brake pays in a slow spell, so one that does not is no reason to forget a proof.
+    const hasFailed = !join.isProven && (nowMs < restUntilMs || nowMs - join.sinceMs >= TRIAL_MS);
     if (hasFailed) barredUntilMs.set(key, nowMs + BARRED_MS);
     if (hasFailed || nowMs - join.sinceMs >= PROVEN_MS) return [];
     const pays = scene?.users.some(({ key, meanWaitMs }) => meanWaitMs < (hold?.victims.get(key)?.waitMs ?? 0) / 2);

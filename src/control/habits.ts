@@ -44,6 +44,8 @@ const UNQUEUED_SECONDS = 2;
 /** A habit outlasts a lull. */
 const [RISE_SECONDS, FALL_SECONDS] = [2, 30];
 const LEAST_IOPS = 1;
+/** A party that waits for less of its time, in the queue or for the journal, gets all that it asks for. */
+const AT_EASE = 0.6;
 /** A habit varies by this much, and whoever has been held up needs as much to catch up. */
 export const LEEWAY = 1.25;
 const ALL_HABITS = 0.65;
@@ -58,17 +60,24 @@ export function noteQueue(habits: Habits, scene: Scene): Habits {
   return isUnqueued ? { ...habits, unqueuedSeconds: habits.unqueuedSeconds + scene.seconds } : habits;
 }
 
-/** A habit rests while its party is not free. What only one census shows is no habit, as a hog's slow start. */
+/**
+ * A habit rests while its party is not free. What only one census shows is no habit, as a hog's slow start. A full disk
+ * keeps up too, with a victim that is at ease.
+ */
 export function advanceHabits(
   before: Habits,
   census: Census,
   users: readonly User[],
-  isFree: (id: string) => boolean,
+  { isFree, isVictim }: Record<'isFree' | 'isVictim', (id: string) => boolean>,
 ): Habits {
   const hadQueue = before.fullSeconds >= CHANCE_SECONDS;
   const hasKeptUp = !hadQueue || before.unqueuedSeconds >= UNQUEUED_SECONDS;
-  const shown = hadQueue ? users.map(({ party, unqueued }) => [party.id, unqueued] as const) : [...census.usage];
-  const seen = new Map(shown.filter(([id]) => isFree(id)));
+  const atEase = new Set(
+    users.flatMap(({ party, depth, losing }) => (Math.max(depth, losing) < AT_EASE ? party.id : [])),
+  );
+  const served = new Map([...census.usage].filter(([id]) => isVictim(id) && atEase.has(id)));
+  const unqueued = users.map(({ party: { id }, unqueued }) => [id, served.get(id) ?? unqueued] as const);
+  const seen = new Map((hadQueue ? unqueued : [...census.usage]).filter(([id]) => isFree(id)));
   const usage = new Map<string, IoUsage>();
   for (const id of new Set([...before.usage.keys(), ...seen.keys()])) {
     const was = before.usage.get(id) ?? NO_USAGE;
@@ -76,11 +85,11 @@ export function advanceHabits(
     const isMore = totalIops(now) > totalIops(was);
     const isIdle = totalIops(census.usage.get(id) ?? NO_USAGE) === 0;
     // What it does between queues leaves out its own short bursts, so that can only raise a habit.
-    const isTold = isIdle || (isFree(id) && (!hadQueue || (hasKeptUp && isMore)));
+    const isTold = isIdle || (isFree(id) && (!hadQueue || ((hasKeptUp || served.has(id)) && isMore)));
     const habit = isTold ? smoothUsage(was, now, census.seconds, isMore ? RISE_SECONDS : FALL_SECONDS) : was;
     if (totalIops(habit) >= LEAST_IOPS) usage.set(id, habit);
   }
-  return { usage, seen: hasKeptUp ? seen : before.seen, fullSeconds: 0, unqueuedSeconds: 0 };
+  return { usage, seen: hasKeptUp ? seen : new Map([...before.seen, ...served]), fullSeconds: 0, unqueuedSeconds: 0 };
 }
 
 /** It makes no more requests than it used to. A checkpoint adds many bytes, but few requests. */

@@ -4,6 +4,7 @@ import { ioqos } from '../../bench/scorecard/agent.js';
 import { MIB } from '../../bench/scorecard/devices.js';
 import { runWorld } from '../../bench/scorecard/run.js';
 import * as scenes from '../../bench/scorecard/scenes.js';
+import { drawWorld } from '../../bench/scorecard/world.js';
 import { clients, disk, many, READER } from '../support/database-scenes.js';
 import { databaseWorld } from '../support/database-worlds.js';
 import { between, govern, partOf } from '../support/simulation.js';
@@ -184,4 +185,11 @@ t.test('a database that compacts with direct writes has no brake on its reads', 
   t.ok(everBraked.includes('db'), 'its writes are held');
   between(t, 'its rate', lateRate(parties.db), 240);
   between(t, 'its latency', lateMeanMs(parties.db), 0, 8);
+});
+
+t.test('a victim forms a habit on a disk that is always full, so a restart does not make it a hog', async (t) => {
+  t.same(
+    govern(drawWorld(1, 913)).everBraked.filter((id) => id.startsWith('light')),
+    [],
+  );
 });

@@ -202,3 +202,8 @@ t.test('a victim that loses little to a slow disk is told of as soon as one that
     between(t, `seconds at ${perSecond} IOPS`, ticks.find(({ contention }) => contention)?.seconds - 20, 5, 10);
   }
 });
+
+t.test('a shared ceiling that is proven outlasts a slow spell', async (t) => {
+  const { ticks, everBraked } = govern(drawWorld(1, 684));
+  t.same([ticks.at(-1).devices.length, everBraked.filter((id) => id.startsWith('light'))], [2, []]);
+});
