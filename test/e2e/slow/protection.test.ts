@@ -13,11 +13,12 @@ const RESET = 'reset --node-name localhost --kubeconfig /etc/kubernetes/kubeconf
 
 await lab.ensureLab();
 await lab.uninstallIoqos();
-const limitedTo = (memory) => ({ container: { resources: { limits: { memory } } } });
+const limitedTo = (memory, more = {}) => ({ container: { resources: { limits: { memory } }, ...more } });
+const SLOW_TO_STOP = { lifecycle: { preStop: { exec: { command: ['sleep', '12'] } } } };
 const rig = await buildRig({ kind: 'bucket', speed: SPEED }, [
   { name: 'victim' },
   { name: 'hog' },
-  { name: 'writer', options: limitedTo('256Mi') },
+  { name: 'writer', options: limitedTo('256Mi', SLOW_TO_STOP) },
   { name: 'small', options: limitedTo('96Mi') },
 ]);
 t.teardown(async () => {
