@@ -1,13 +1,13 @@
 import type { CostModel } from '../lib/disk/cost-model.js';
 import type { IoUsage } from '../lib/disk/usage.js';
-import { IOPS_STEP, SLACK } from './brakes.js';
+import { IOPS_STEP, SLACK, type Brake } from './brakes.js';
 import { ceilingFor } from './ceilings.js';
 import { isDistrusted, type Estimate } from './estimate.js';
 import { commitsBesideWriteback, hasBacklog } from './flushes.js';
 import type { Control } from './control.js';
 import { inheritedBrake } from './heirs.js';
 import { LITTLE_MEMORY_BYTES } from './model.js';
-import { scaleUsage, usageFrom } from './rates.js';
+import { scaleUsage, usageFrom, type Direction } from './rates.js';
 import type { Scene } from './scene.js';
 import { MEMORY_SECONDS, STEADY_IOPS, type User } from './users.js';
 
@@ -29,9 +29,19 @@ const PACED_SLACK = 1.15;
 /** A checkpoint takes about a second of the disk now and then. Behind io.max, commits would wait several times as long. */
 const CHECKPOINT_SECONDS = 1.5;
 
-/** Under io.cost a brake only keeps the shares. io.max drops what is less than a step, so it gets one more. */
-const paced = (brake: IoUsage): IoUsage =>
-  usageFrom((d, measure) => Math.ceil(PACED_SLACK * brake[d][measure]) + (measure === 'iops' ? IOPS_STEP : 0));
+/**
+ * Under io.cost a brake only keeps the shares. io.max drops what is less than a step, so it gets one more. A step of
+ * large pieces is much of a disk, and the kernel can pass 1.3 times a model of those, so they get it only if they lack it.
+ */
+function paced({ limit, exact }: Brake): IoUsage {
+  function needsStep(direction: Direction): boolean {
+    const isHeldByPieces = limit[direction].throughputBytes > 2 * exact[direction].throughputBytes;
+    return !isHeldByPieces || exact[direction].iops > PACED_SLACK * limit[direction].iops;
+  }
+  return usageFrom(
+    (d, measure) => Math.ceil(PACED_SLACK * limit[d][measure]) + (measure === 'iops' && needsStep(d) ? IOPS_STEP : 0),
+  );
+}
 
 /** More dirty pages than its smallest container can hold are another container's. */
 const hasLittleMemory = ({ party: { memoryLimitBytes = Infinity }, unwrittenBytes, dirtyBytes }: User): boolean =>
@@ -60,13 +70,13 @@ export function brakeOrders(
   const isBoundEnough = (user: User): boolean =>
     scene.isBounded && user.unwrittenBytes !== undefined && !hasBacklog(user, estimate.ceilings);
   for (const user of brakes.size > 0 ? scene.users : []) {
-    const brake = user.device === device ? brakes.get(user.key)?.limit : undefined;
+    const brake = user.device === device ? brakes.get(user.key) : undefined;
     if (!brake) continue;
-    const eased = scene.isPacingInForce && hold?.phase.kind !== 'drain' ? paced(brake) : brake;
+    const eased = scene.isPacingInForce && hold?.phase.kind !== 'drain' ? paced(brake) : brake.limit;
     const isSpared = hasSteadyVictim
       ? commitsBesideWriteback(user) && (scene.isPacingInForce || flushesLittle(user, estimate))
       : commitsBesideWriteback(user) || isBoundEnough(user);
-    const limit = isSpared ? { ...eased, write: scaleUsage(brake, SLACK).write } : eased;
+    const limit = isSpared ? { ...eased, write: scaleUsage(brake.limit, SLACK).write } : eased;
     orders.set(user.party.id, { limit, guardsMemory: hasLittleMemory(user) });
   }
   return orders;

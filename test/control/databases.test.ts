@@ -1,5 +1,6 @@
 // Busy databases, their checkpoints, and crowds of pods that each make one request at a time.
 import t from 'tap';
+import { ioqos } from '../../bench/scorecard/agent.js';
 import { runWorld } from '../../bench/scorecard/run.js';
 import * as scenes from '../../bench/scorecard/scenes.js';
 import { clients, disk, many } from '../support/database-scenes.js';
@@ -59,4 +60,16 @@ t.test('a wait of under a millisecond in the bursts of brakes is not worth io.co
   const pooled = scenes.SCENES['pooled-database'];
   const { parties } = govern({ ...pooled, disk: { ...pooled.disk, parallel: 4, readMs: 0.45 } });
   between(t, 'p99 in ms', parties.db.settledP99Ms, 0, 2.5);
+});
+
+t.test('a writer does not fill the disk where io.cost passes more than its model', async (t) => {
+  const world = scenes.SCENES['pgbench-buffered'];
+  const littleCredit = { ...world.disk, buckets: { ...world.disk.buckets, creditSeconds: 0.03 } };
+  const { parties } = runWorld({ ...world, disk: littleCredit }, (node) => {
+    const [{ pacer }] = node.drives;
+    const submit = pacer.submit.bind(pacer);
+    pacer.submit = (id, isWrite, bytes, pass) => submit(id, isWrite, bytes / 1.25, pass);
+    return ioqos()(node);
+  });
+  between(t, 'the mean latency of the database in ms', parties[world.parties[0].id].meanMs, 0, 5.5);
 });
