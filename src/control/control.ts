@@ -189,7 +189,9 @@ function pace(control: Control, hold: Hold, scene: Scene, budget: Budget, planne
     users.some((user) => hold.hogs.has(user.key) && (commitsBesideWriteback(user) || scene.isRefused(user)));
   // A model holds everybody back, so it is never made from a guess or a slow spell.
   const isUnsure = isDistrusted(estimate) || isDeepSpell(estimate, nowMs);
-  if (!scene.canPace || nowMs < control.noPacingUntilMs || isUnsure || !(pacing || isWanted))
+  // A party that may not be held, such as a paused pod, is no reason to begin.
+  const mayPace = pacing !== undefined || (isWanted && hold.hogs.size > 0);
+  if (!scene.canPace || nowMs < control.noPacingUntilMs || isUnsure || !mayPace)
     return { ...control, pacing: undefined };
 
   const iopsOf = ({ mean, pace }: User): number => Math.min(pace, totalIops(mean));

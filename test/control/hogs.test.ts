@@ -207,3 +207,17 @@ t.test('a shared ceiling that is proven outlasts a slow spell', async (t) => {
   const { ticks, everBraked } = govern(drawWorld(1, 684));
   t.same([ticks.at(-1).devices.length, everBraked.filter((id) => id.startsWith('light'))], [2, []]);
 });
+
+t.test('a paused hog is not held by io.cost instead, and has its brake again when it is resumed', async (t) => {
+  const terms = { governable: true };
+  const seen = { paced: 0, brakedAgainSeconds: Infinity };
+  function onTick(governor, { device, nowMs }) {
+    terms.governable = nowMs < 15_000 || nowMs > 25_000;
+    if (governor.pacingOf(device)) seen.paced++;
+    if (nowMs > 25_000 && governor.orders(device).brakes.has('hog'))
+      seen.brakedAgainSeconds = Math.min(seen.brakedAgainSeconds, nowMs / 1000);
+  }
+  runWorld(worldOf([READER, { ...HOG, terms }]), ioqos({ onTick }));
+  t.equal(seen.paced, 0);
+  between(t, 'seconds', seen.brakedAgainSeconds, 25, 28);
+});
