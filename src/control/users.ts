@@ -58,6 +58,8 @@ export interface User {
   /** That part, less what it lost in its own queue: over a second or two, and over `MEMORY_SECONDS`. */
   losing: number;
   lost: number;
+  /** `lost` before this window. */
+  lostEarlier: number;
 }
 
 export const MEMORY_SECONDS = 10;
@@ -74,6 +76,8 @@ export const HOG_DEPTH = 7;
 export const QUEUE_DEPTH = 12;
 /** A request that is only a little too large leaves no piece that matters. */
 const OVERSIZE = 1.1;
+/** A party that takes this part of a disk while it runs can fill the queue by itself. */
+const JOB_LOAD = 1 / 3;
 const IDLE: PartyWindow = { usage: NO_USAGE };
 
 export const keyOf = (device: string, id: string): string => `${device} ${id}`;
@@ -85,6 +89,8 @@ export const isActive = (user: User, nowMs: number): boolean => user.pace >= ACT
 /** It gets all that its own limit, or another tool's, allows. */
 export const isAtLimit = ({ party: { limit }, mean }: User): boolean =>
   limit !== undefined && capUsage(mean, limit) >= 0.9;
+
+const isResting = ({ usage, waiting }: User): boolean => totalIops(usage) === 0 && waiting === 0;
 
 function smallWriteIops(write: IoRate): number {
   const bytes = requestBytes(write);
@@ -117,6 +123,7 @@ function newUser(device: string, party: Party, { usage }: PartyWindow, habit: Io
     waiting: 0,
     losing: 0,
     lost: 0,
+    lostEarlier: 0,
   };
   return {
     key: keyOf(device, party.id),
@@ -280,11 +287,18 @@ export function advanceUsers(
       user.depth = user.depth * kept + (waitedMs / 1000) * perBusy;
     } else user.unqueued = smoothUsage(user.unqueued, usage, seconds, 1);
     // Alone it would have the whole disk, so it loses only the part of the queue that others fill.
-    const toOthers = user.waiting * (queue.isSick || total === 0 ? 1 : 1 - loadOf(usage) / total);
+    const othersPart = queue.isSick || total === 0 ? 1 : 1 - loadOf(usage) / total;
+    // A job shares its first window with the one before it, and its last with the next, without waiting for either.
+    const last = known.get(user.party.id);
+    const isJob = loadOf(user.mix) > JOB_LOAD;
+    const toOthers = isJob && last && isResting(last) ? 0 : user.waiting * othersPart;
+    const hasEnded = isJob && last !== undefined && !isResting(last) && isResting(user);
+    const lostSoFar = hasEnded ? Math.min(user.lost, user.lostEarlier) : user.lost;
     const wouldWaitMs = disk.busyFraction * Math.max(queue.excessMs.read, queue.excessMs.write);
     user.meanWaitMs = smooth(user.meanWaitMs, totalIops(usage) > 0 ? user.waitMs : wouldWaitMs, seconds, 0.5);
     user.losing = smooth(user.losing, toOthers, seconds, 1);
-    user.lost = smooth(user.lost, toOthers, seconds, MEMORY_SECONDS);
+    user.lostEarlier = lostSoFar;
+    user.lost = smooth(lostSoFar, toOthers, seconds, MEMORY_SECONDS);
   }
   return users;
 }

@@ -151,3 +151,15 @@ t.test('equal hogs that start together, and are served in lumps, get no brake', 
   const { ticks } = govern(scenes.SCENES['late-database']);
   between(t, 'the first brake, in seconds', ticks.find(({ braked }) => braked.length > 0).seconds, 5, 7);
 });
+
+t.test('jobs that follow each other, with nobody else on the disk, get no brake', async (t) => {
+  for (const [pods, count, restSeconds, depth] of [
+    [2, 1900, 0, 32],
+    [2, 2600, 0.05, 32],
+    [3, 1900, 0, 32],
+    [3, 2600, 0.05, 16],
+  ]) {
+    const jobs = scenes.heavy('job', [{ type: 'jobs', count, depth, bytes: 16 * KIB, restSeconds, pods }]);
+    t.same(govern(scenes.worldOf([jobs])).everBraked, []);
+  }
+});
