@@ -27,12 +27,15 @@ export function favour(hold: Hold, users: readonly User[], ceilings: Ceilings, w
   const load = ({ key, mean }: User): number => loadOf(hogs.has(key) ? only('read', mean) : mean, ceilings);
   const heavy = new Set(users.flatMap(({ key }) => (wasHeavy?.has(key) ? key : [])));
   const isLight = (user: User): boolean => !heavy.has(user.key) || keepsHabit(user) || user.party.foreground;
-  const goesFirst = (user: User): boolean =>
-    victims.has(user.key)
-      ? isLight(user) || !users.some((other) => victims.has(other.key) && isLight(other))
-      : (hogs.get(user.key)?.readsFreely ?? !heavy.has(user.key)) && !user.party.background;
-  if (sum(users.filter(goesFirst), load) > ASSURED)
-    for (const user of users) if (load(user) > LARGE_SHARE) heavy.add(user.key);
-  const first = users.filter(goesFirst);
+  function goingFirst(): User[] {
+    const hasLightVictim = users.some((user) => victims.has(user.key) && isLight(user));
+    return users.filter((user) =>
+      victims.has(user.key)
+        ? isLight(user) || !hasLightVictim
+        : (hogs.get(user.key)?.readsFreely ?? !heavy.has(user.key)) && !user.party.background,
+    );
+  }
+  if (sum(goingFirst(), load) > ASSURED) for (const user of users) if (load(user) > LARGE_SHARE) heavy.add(user.key);
+  const first = goingFirst();
   return { favoured: first.map(({ party }) => party.id), favouredLoad: sum(first, load), heavy };
 }

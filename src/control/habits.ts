@@ -76,8 +76,10 @@ export function advanceHabits(
     users.flatMap(({ party, depth, losing }) => (Math.max(depth, losing) < AT_EASE ? party.id : [])),
   );
   const served = new Map([...census.usage].filter(([id]) => isVictim(id) && atEase.has(id)));
-  const unqueued = users.map(({ party: { id }, unqueued }) => [id, served.get(id) ?? unqueued] as const);
-  const seen = new Map((hadQueue ? unqueued : [...census.usage]).filter(([id]) => isFree(id)));
+  const shown = hadQueue
+    ? users.map(({ party: { id }, unqueued }) => [id, served.get(id) ?? unqueued] as const)
+    : [...census.usage];
+  const seen = new Map(shown.filter(([id]) => isFree(id)));
   const usage = new Map<string, IoUsage>();
   for (const id of new Set([...before.usage.keys(), ...seen.keys()])) {
     const was = before.usage.get(id) ?? NO_USAGE;
