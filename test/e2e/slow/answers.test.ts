@@ -59,8 +59,9 @@ await t.test(
 await t.test('the account outlives the hog and a killed agent', async (t) => {
   const before = await json('why db');
   await Promise.all([lab.remove(hog), killAgent()]);
-  const after = await json('why db');
-  t.ok(after.lostSeconds >= 0.9 * before.lostSeconds, `${before.lostSeconds} s, and then ${after.lostSeconds} s`);
+  // Until the kubelet calls the new agent ready, the answer comes from a summary that may be a minute old.
+  const isWhole = async () => (await json('why db')).lostSeconds >= 0.9 * before.lostSeconds;
+  await t.resolves(lab.waitFor(`the ${before.lostSeconds} s that db lost`, isWhole, { timeoutMs: 30_000 }));
   t.has(await json('why batch/hog'), { verdict: 'caused' });
   t.ok(JSON.stringify(await lab.get('nio', lab.NODE_NAME)).length < 16_384);
 });
