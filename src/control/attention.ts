@@ -88,17 +88,14 @@ export function advanceWatch(
   // A queue that got past the brakes may be a burst, and the next must be seen from start to end.
   const before = hold?.phase.kind === 'steady' && hold.hasDrained && isOverloaded(scene) ? eager(last, nowMs) : last;
   const untilMs = meters.some(isOfInterest) || isBusy || hold ? nowMs + WATCH_MS : before.untilMs;
-  if (nowMs >= untilMs || (nowMs < before.notBeforeMs && !isBusy)) return { ...before, attention: 'calm', untilMs };
+  const mayBeLone = !isBusy && meters.every(({ tick: { facts } }) => facts.residents.length <= 1 && !facts.lowestLine);
+  if (nowMs >= untilMs || (nowMs < before.notBeforeMs && mayBeLone)) return { ...before, attention: 'calm', untilMs };
   if (nowMs < (before.alertUntilMs ?? 0) && !hold) return { ...before, untilMs };
   if (before.attention === 'calm')
     return { ...before, attention: before.notBeforeMs + 2000 > nowMs ? 'watch' : 'close', untilMs };
 
   const present = users.filter(({ mean }) => totalIops(mean) > 0.01);
-  const isLone =
-    meters.every(({ tick: { facts } }) => facts.residents.length <= 1 && !facts.lowestLine) &&
-    present.length === 1 &&
-    scene.stands &&
-    !isBusy;
+  const isLone = mayBeLone && present.length === 1 && scene.stands;
   if (isLone && !hold && scene.seconds > 0.9)
     return { ...before, attention: 'calm', untilMs, notBeforeMs: nowMs + LONE_MS * scene.patience };
   return { ...before, attention: attentionOf(control, scene, untilMs), untilMs };

@@ -7,7 +7,7 @@ import { LASTING_LOSS } from './contention.js';
 import { isWorkingOff } from './drain.js';
 import { commits, commitsBesideWriteback, FEW_WRITES, hasBacklog, isBulkWriter } from './flushes.js';
 import { standings } from './habits.js';
-import { LARGE_SHARE, steadyMs } from './hold.js';
+import { crowdOf, LARGE_SHARE, steadyMs } from './hold.js';
 import type { Hold } from './hold-state.js';
 import { NEVER_IDLE } from './queue.js';
 import {
@@ -113,6 +113,8 @@ export function shareOut(hold: Hold, scene: Scene, budget: Budget): { shares: Ma
   };
   const standingOf = standings(scene.users, ceilings);
   const onTrial = victimOnTrial(hold, users, nowMs);
+  const free = users.filter(({ key }) => !hold.hogs.has(key));
+  const crowd = crowdOf(free, ceilings);
   function claimOf(user: User, presses: boolean): Claim {
     const load = loadOf(user.mean, ceilings);
     const { due: assured, isKept: isHabitual, againstAll } = standingOf(user);
@@ -123,7 +125,7 @@ export function shareOut(hold: Hold, scene: Scene, budget: Budget): { shares: Ma
     }
     if (user.party.foreground) return { user, wanted: foregroundLoad(user, scene, ceilings) };
     // A deep user of a full disk takes whatever is left, so its use says nothing about what it wants.
-    if (isDeep(user) && isFull) {
+    if ((isDeep(user) || crowd.includes(user)) && isFull) {
       const wanted = 2 * Math.max(load, loadOf(user.usage, ceilings));
       return { user, wanted, assured: user === onTrial ? heat * againstAll : assured, isHabitual };
     }
@@ -152,13 +154,13 @@ export function shareOut(hold: Hold, scene: Scene, budget: Budget): { shares: Ma
     unowned,
   );
   // A hog that takes its turn finds all that is free, and its share at least.
-  const free = Math.max(0, heat - loadOf(planned, ceilings));
+  const spare = Math.max(0, heat - loadOf(planned, ceilings));
   function shareOf(user: User): number {
     if (isPressing(user)) return now(user);
     // Those that stopped together do not take turns, and will be back together.
     const peers = resting.filter((each) => Math.abs(heldMs(each) - heldMs(user)) <= TOGETHER_MS);
     const ifTheyPress = ifAllPress ?? shareIf((each) => peers.includes(each) || isPressing(each));
-    return Math.max(ifTheyPress(user), now(user) + free / peers.length);
+    return Math.max(ifTheyPress(user), now(user) + spare / peers.length);
   }
   const shares = new Map(hogs.map((user) => [user, shareOf(user)]));
   return { shares, planned };

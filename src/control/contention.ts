@@ -8,7 +8,7 @@ import { DEEP, isLargeIo } from './queue.js';
 import { subtractUsage, sum, totalIops } from './rates.js';
 import type { Scene } from './scene.js';
 import { divide, requestLoad, type Shares } from './shares.js';
-import { HOG_DEPTH, isActive, isAtLimit, isDeep, QUEUE_DEPTH, STEADY_IOPS, type User } from './users.js';
+import { HOG_DEPTH, isActive, isAtLimit, isDeep, isSteady, QUEUE_DEPTH, type User } from './users.js';
 
 /* Judges who suffers in a queue, and who is its cause. */
 
@@ -36,8 +36,8 @@ const [FAIR, FAR_BELOW] = [0.8, 1 / 3];
 export const LASTING_LOSS = 0.15;
 /** With fewer small requests in flight, a party is only caught in a queue. */
 const FILLING_DEPTH = 2.5;
-/** A disk that does fewer small requests a second is stalled, and no party fills it. */
-const LEAST_IOPS = 30;
+/** Any pod makes a burst of small requests now and then. With fewer than this over ten seconds, the disk is just slow. */
+const LEAST_IOPS = 20;
 /** A party that waits for this part of its time has no pause between its requests. */
 export const ALWAYS = 0.7;
 /** Those who fill a queue make at least this part of it together. */
@@ -71,7 +71,7 @@ export const canFillQueue = (user: User): boolean => user.depth >= FILLING_DEPTH
 function isWorthABrake(user: User, scene: Scene): boolean {
   const slices = Math.max(0, 1 - scene.excessMs / (1000 * SLICE_SECONDS));
   const leastLoss = VICTIM_LOSS * (1 + 2 * slices);
-  return user.pace >= STEADY_IOPS / 2 || user.lost >= leastLoss || missesGoal(user, scene);
+  return isSteady(user) || user.lost >= leastLoss || missesGoal(user, scene);
 }
 
 /** One window's queue, and how it would be shared fairly. All amounts are loads. */
@@ -137,9 +137,13 @@ function fillersOf(contest: Contest): Fillers {
 /** For a user that suffers: it gets less than its share. */
 function isWronged(user: User, contest: Contest, { filling, throng }: Fillers): boolean {
   const { ceilings, roles, load, shareOf, isHabitual } = contest;
+  if (user.queuedWindows < 2) return false;
+  // No chance gives a party with a far smaller share, such as background work, several times that share.
+  const usurps = (other: User): boolean => shareOf(other) < FAR_BELOW * Math.min(shareOf(user), load(other));
+  if (filling.some(usurps) && load(user) < FAIR * shareOf(user)) return true;
   // One window with two busy parties in it may be the one in which they took turns.
   const mayHaveHandedOn = isDeep(user) && loadOf(user.mix, ceilings) > FAR_BELOW && user.lost < 2 * VICTIM_LOSS;
-  if (user.queuedWindows < 2 || (mayHaveHandedOn && !roles.isVictim(user))) return false;
+  if (mayHaveHandedOn && !roles.isVictim(user)) return false;
   // A habit is no claim against those who only keep to theirs.
   if (isHabitual(user) && !(filling.length > 0 && filling.every(keepsHabit))) return true;
   // A client that never waits for an answer looks deep in any queue, so a known victim is not judged as a busy party.
@@ -198,13 +202,12 @@ export function judgeQueue(scene: Scene, ceilings: Ceilings, roles: Roles): Verd
   const victims = wronged.filter((user) => !keepers.includes(user));
   // The foreground yields only to a pod that is starved of its request or its floor.
   const isStarved = victims.some(({ waiting }) => waiting > 0.5);
-  const isStalled = sum(users, ({ inQueue }) => totalIops(inQueue)) < LEAST_IOPS;
-  const hogs = users.filter(
+  const suspects = heavy.filter((user) => !victims.includes(user));
+  const isBrief = !users.some(roles.isHog) && sum(suspects, ({ lasting }) => totalIops(lasting)) < LEAST_IOPS;
+  const hogs = suspects.filter(
     (user) =>
-      heavy.includes(user) &&
-      !victims.includes(user) &&
       (!roles.isVictim(user) || keepers.includes(user) || hasTurned(user, contest, victims)) &&
-      (!isStalled || hasLargeRequests(user)) &&
+      (!isBrief || hasLargeRequests(user)) &&
       (!user.party.foreground || isStarved) &&
       load(user) >= FAR_BELOW * shareOf(user),
   );

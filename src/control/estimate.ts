@@ -123,6 +123,9 @@ function pressedMeasure(usage: IoUsage, { ceilings, known, measured }: Estimate)
   const was = measured && addIo(measured.usage.read, measured.usage.write);
   const hasTraded = was && now.iops > AGREEMENT * was.iops && AGREEMENT * now.throughputBytes < was.throughputBytes;
   if (hasTraded && bytes < 2 * SMALL_REQUEST_BYTES) return 'iops';
+  // A few large requests among many raise the mean size, and their bytes may be only what a brake lets through.
+  const isNearIops = now.iops > ceilings.both.iops / 2 && nearestMeasure(usage, ceilings) === 'iops';
+  if (isNearIops && known.includes('throughputBytes')) return 'iops';
   if (bytes > SMALL_REQUEST_BYTES) return 'throughputBytes';
   return bytes <= SMALL_REQUEST_BYTES / (known.includes('iops') ? 4 : 2) ? 'iops' : nearestMeasure(usage, ceilings);
 }

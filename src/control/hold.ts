@@ -163,6 +163,12 @@ export function makeUpUse(hold: Hold, scene: Scene, ceilings: Ceilings): Hold {
   return { ...hold, used, makeUp: Math.max(0, Math.min(MAKE_UP.most, makeUp)) };
 }
 
+/** Several parties that never pause between single requests take all that they can get, as one with many in flight does. */
+export function crowdOf(users: readonly User[], ceilings: Ceilings): readonly User[] {
+  const restless = users.filter((user) => !isDeep(user) && user.losing >= ALWAYS);
+  return restless.length > 2 && sum(restless, ({ mean }) => loadOf(mean, ceilings)) >= LARGE_SHARE ? restless : [];
+}
+
 /** A brake must pay: victims that still wait cool the disk, and a hold that helps none of them runs up a debt. */
 export function weigh(hold: Hold, scene: Scene, { ceilings, mean }: Estimate, isPressed: boolean): Hold {
   const { seconds, users } = scene;
@@ -182,9 +188,9 @@ export function weigh(hold: Hold, scene: Scene, { ceilings, mean }: Estimate, is
   if (isFlushing && !hold.hasDrained) return hold;
 
   // A victim that takes all that it can get waits in its own queue, however cool the hogs run.
+  const crowd = crowdOf(victims, ceilings);
   const isGreedy = (user: User): boolean =>
-    isDeep(user) &&
-    loadOf(user.mean, ceilings) >= LARGE_SHARE &&
+    (crowd.includes(user) || (isDeep(user) && loadOf(user.mean, ceilings) >= LARGE_SHARE)) &&
     (user.party.foreground || (scene.busyFraction >= NEVER_IDLE && !keepsHabit(user)));
   const light = victims.filter((user) => !isGreedy(user));
   const isGoalMissed = victims.some((user) => missesGoal(user, scene));

@@ -9,7 +9,7 @@ import { inheritedBrake } from './heirs.js';
 import { LITTLE_MEMORY_BYTES } from './model.js';
 import { scaleUsage, usageFrom, type Direction } from './rates.js';
 import type { Scene } from './scene.js';
-import { MEMORY_SECONDS, STEADY_IOPS, type User } from './users.js';
+import { isSteady, MEMORY_SECONDS, type User } from './users.js';
 
 /* What is to be in force on one disk. */
 
@@ -46,9 +46,6 @@ function paced({ limit, exact }: Brake): IoUsage {
 /** More dirty pages than its smallest container can hold are another container's. */
 const hasLittleMemory = ({ party: { memoryLimitBytes = Infinity }, unwrittenBytes, dirtyBytes }: User): boolean =>
   unwrittenBytes !== undefined && memoryLimitBytes < LITTLE_MEMORY_BYTES && dirtyBytes <= memoryLimitBytes;
-
-/** One burst, as when a container exits, lifts a party's pace for long. */
-const isSteady = ({ pace, presence }: User): boolean => pace >= STEADY_IOPS / 2 && presence >= 0.8;
 
 /** Its recent writes and its dirty pages are no more than a checkpoint. Only a measurement can show a disk to be slow. */
 function flushesLittle({ lasting, dirtyBytes }: User, estimate: Estimate): boolean {

@@ -86,6 +86,9 @@ export const isOverdue = ({ pace, lastBusyMs }: User, nowMs: number): boolean =>
   nowMs - lastBusyMs >= Math.max(ACTIVE_MS, 1500 / Math.max(ACTIVE_PACE, pace));
 export const isActive = (user: User, nowMs: number): boolean => user.pace >= ACTIVE_PACE && !isOverdue(user, nowMs);
 
+/** One burst, as when a container exits, lifts a party's pace for long. */
+export const isSteady = ({ pace, presence }: User): boolean => pace >= STEADY_IOPS / 2 && presence >= 0.8;
+
 /** It gets all that its own limit, or another tool's, allows. */
 export const isAtLimit = ({ party: { limit }, mean }: User): boolean =>
   limit !== undefined && capUsage(mean, limit) >= 0.9;

@@ -135,16 +135,20 @@ t.test('what io.cost lets a new hog do is no habit', async (t) => {
   t.same([...ids], ['db']);
 });
 
-t.test('reads that catch up after a long checkpoint get no brake', async (t) => {
+/** The reads of a database with long checkpoints, to those with no ioqos, beside pods that commit without a pause. */
+function readsBesideCommitters(count, startSeconds) {
   const db = database(clients(8, { perSecond: 187.5 }), commits(30), writeback(125, 12));
-  const committers = many(12, commits(5000)).map((pod, index) => ({ ...pod, startSeconds: 5 + index / 7 }));
-  const world = worldOf([db, ...committers], { seconds: 60 });
-  between(
-    t,
-    'its reads, to those with no ioqos',
-    govern(world).parties.db.count / runWorld(world).parties.db.count,
-    0.9,
-  );
+  const world = worldOf([db, ...many(count, commits(5000), startSeconds, 1 / 7)], { seconds: 60 });
+  return govern(world).parties.db.count / runWorld(world).parties.db.count;
+}
+
+t.test('reads that catch up after a long checkpoint get no brake', async (t) => {
+  for (const start of [1, 7.3, 12, 20]) between(t, `from ${start} s`, readsBesideCommitters(12, start), 0.9);
+});
+
+t.test('victims that take all that they can get do not cool a hog down to its floor', async (t) => {
+  between(t, 'with a habit', readsBesideCommitters(5, 20), 0.8);
+  between(t, 'with none', readsBesideCommitters(12, 5), 0.3);
 });
 
 t.test('pods that came one by one do not keep the disk from those that come later', async (t) => {

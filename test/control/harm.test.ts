@@ -46,7 +46,24 @@ t.test('a burst that is too short to press on the cap for a second is lent the d
   between(t, 'p99', govern(world).parties.job.settledP99Ms / runWorld(world).parties.job.settledP99Ms, 0, 1.25);
 });
 
+/** A logger that also sends `count` small writes at once, now and then. */
+const burstsOf = (count, restSeconds) => ({
+  ...LOGGER,
+  streams: [
+    ...LOGGER.streams,
+    { type: 'jobs', count, depth: count, bytes: 4 * KIB, restSeconds, delaySeconds: 15, isWrite: true },
+  ],
+});
+
 const NO_VICTIM = {
+  'a scan beside a pod that is quiet but for one burst': worldOf(
+    [burstsOf(100, 60), heavy('scan', [reads(8, 128, { writeFraction: 1 })])],
+    { disk: { ...bucket(3000, 125), takesTurns: false } },
+  ),
+  'a pod with a burst now and then, on a rotating disk': worldOf(
+    [light('reader', reads(1, 8, { perSecond: 15, isAsync: false })), burstsOf(100, 8)],
+    { disk: drawWorld(1, 711).disk },
+  ),
   'a lone hog': worldOf([HOG]),
   'a database at depth 32 beside a logger in the same queue': worldOf(
     [LOGGER, heavy('db', [reads(32, 8, { isAsync: false })])],
@@ -85,6 +102,11 @@ t.test('a few slow writes beside a full queue of reads are no ceiling for io.cos
 t.test("a victim's own flushes do not end the probes of a database's brake", async (t) => {
   const world = drawWorld(90_210, 195);
   between(t, 'work', govern(world).diskSeconds / runWorld(world).diskSeconds, 0.6);
+});
+
+t.test("a braked writer's bytes among others' small requests are not taken for a ceiling", async (t) => {
+  const world = drawWorld(1, 711);
+  between(t, 'work', govern(world).diskSeconds / runWorld(world).diskSeconds, 0.7);
 });
 
 t.test('a restart of the agent does not put a pod back under the cap that it was lent', async (t) => {

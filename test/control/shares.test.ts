@@ -52,10 +52,22 @@ t.test('background work gets the whole disk alone, and its floor beside a busy p
 
 t.test('background work leaves the disk within three seconds', async (t) => {
   const backup = heavy('backup', [reads(32)], { terms: { background: true } });
-  const job = { type: 'jobs', count: 1e6, depth: 32, bytes: 16 * KIB, restSeconds: 1, delaySeconds: 13 };
-  const run = govern(worldOf([backup, heavy('busy', [job], { startSeconds: 0 })]));
-  between(t, 'its part', partOf(run, ['backup'], 16, 19), 0.01, 0.1);
-  between(t, 'the busy pod', partOf(run, ['busy'], 16, 33), 0.9);
+  // The pod was there all along, or is new, and its IO begins anywhere between two ticks.
+  for (const from of [11, 12.3, 13.6, 14.9])
+    for (const startSeconds of [0, from - 1]) {
+      const job = {
+        type: 'jobs',
+        count: 1e6,
+        depth: 32,
+        bytes: 16 * KIB,
+        restSeconds: 1,
+        delaySeconds: from - startSeconds,
+      };
+      const run = govern(worldOf([backup, heavy('busy', [job], { startSeconds })]));
+      const late = Math.round(from + 3);
+      between(t, `its part after ${from} s`, partOf(run, ['backup'], late, late + 3), 0.01, 0.1);
+      between(t, 'the busy pod', partOf(run, ['busy'], late, late + 17), 0.9);
+    }
 });
 
 t.test('the foreground runs nearly as if alone beside eight hogs, and is not braked for a reader', async (t) => {
