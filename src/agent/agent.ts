@@ -331,7 +331,7 @@ export class Agent {
       this.watchCgroups(report);
       this.outcomeReporter.publish(report, report.protection, this.wasClean);
     }
-    const wanted = wantedAnnotations(report, this.publisher.pacing);
+    const wanted = wantedAnnotations(report, this.publisher.damper);
     if (wanted && view.node)
       this.publishing ??= this.publisher.publish(view.node, wanted).finally(() => (this.publishing = undefined));
   }

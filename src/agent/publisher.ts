@@ -13,7 +13,7 @@ import {
 } from '../lib/scheduling/node-annotations.js';
 import { readState, writeState, type StateFolder } from '../state/folder.js';
 import type { NodeStatus } from '../status/node-status.js';
-import { CapacityPacing } from './capacity-pacing.js';
+import { CapacityDamper } from './capacity-damper.js';
 
 const FILE = 'node-annotations.json';
 /** The same patch is not sent again for this long: the watch may lag, the server may refuse it, or another tool may keep undoing it. */
@@ -33,7 +33,7 @@ export function noAnnotations(annotationPrefix: string): Annotations {
 /** The annotations that a report calls for; undefined when they are to stay as they are. */
 export function wantedAnnotations(
   { config, plan, snapshot, ownedLines, findings }: NodeStatus,
-  pacing: CapacityPacing = new CapacityPacing(),
+  damper: CapacityDamper = new CapacityDamper(),
 ): Annotations | undefined {
   if (config?.mode === 'off') {
     // They go last, so a node without them is known to be clean.
@@ -48,8 +48,8 @@ export function wantedAnnotations(
   const { node } = snapshot;
   // Without the Node nothing is published, and what it has must not be forgotten.
   const published = (): NodeDisk[] => parseNodeAnnotations(node?.metadata.annotations, annotationPrefix).disks ?? [];
-  const paced = node ? pacing.pace(disks, published) : disks;
-  return diskAnnotations(paced, { annotationPrefix, reserve: config.rootDisk.reserve });
+  const damped = node ? damper.damp(disks, published) : disks;
+  return diskAnnotations(damped, { annotationPrefix, reserve: config.rootDisk.reserve });
 }
 
 export function lostRecordProblem(damage: string): Problem {
@@ -62,7 +62,7 @@ export function lostRecordProblem(damage: string): Problem {
 
 /** Keeps the agent's annotations on its Node, and gives back any that another tool had set. */
 export class Publisher {
-  readonly pacing = new CapacityPacing();
+  readonly damper = new CapacityDamper();
   error: string | undefined;
   /** What was wrong with the record of what the keys held before. Another tool's value may be lost with it. */
   damage: string | undefined;

@@ -16,7 +16,7 @@ export const TICK_MS = { measuring: 100, close: 200, steady: 500, watch: 1000, c
 /** A `calm` disk needs only its own counters, and any other also the parties'. */
 export type Attention = keyof typeof TICK_MS;
 
-/** With this many busy disks the usual pace costs about 3% of a core. With more, all is done up to five times less often. */
+/** With this many busy disks the usual periods cost about 3% of a core. With more, all is done up to five times less often. */
 const [BUSY_DISKS, MOST_PATIENCE] = [24, 5];
 
 export const patienceFor = (busyDisks: number): number =>

@@ -164,7 +164,7 @@ const lasts = ({ scene, roles }: Contest): boolean => scene.isBackedUp && !roles
 function hasTurned(user: User, contest: Contest, victims: readonly User[]): boolean {
   const { filled, load, shareOf, isHabitual } = contest;
   const served = (each: User): number => load(each) / shareOf(each);
-  const lastingLoad = load(user) * Math.min(1, user.pace / totalIops(user.inQueue));
+  const lastingLoad = load(user) * Math.min(1, user.freeIops / totalIops(user.inQueue));
   const keepsQueue = user.depth >= (lastingLoad > FAR_BELOW * filled ? 2 * DEEP : HOG_DEPTH);
   return (
     ((lasts(contest) && keepsQueue) || takesMost(user, contest)) &&

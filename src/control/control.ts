@@ -30,7 +30,7 @@ import { admitHeirs, advanceHeirs, brakeOf, NO_HEIRS, type Heirs } from './heirs
 import { admit, makeUpUse, prune, restart, rolesIn, steadyMs, UNPAID_SECONDS, weigh, withoutPassers } from './hold.js';
 import type { Hold } from './hold-state.js';
 import { CATCHING_UP_SECONDS, TOP_HEAT } from './model.js';
-import { fitModel, modelLoad } from './pacing.js';
+import { beforeJoining, fitModel, modelLoad } from './pacing.js';
 import { advanceProbe, isCaughtInProbe, isProbeDue, startProbe, tryCeilings } from './probe.js';
 import { BUSY_FRACTION } from './queue.js';
 import { scaleUsage, smoothUsage, sum, totalIops } from './rates.js';
@@ -194,7 +194,7 @@ function pace(control: Control, hold: Hold, scene: Scene, budget: Budget, planne
   if (!scene.canPace || nowMs < control.noPacingUntilMs || isUnsure || !mayPace)
     return { ...control, pacing: undefined };
 
-  const iopsOf = ({ mean, pace }: User): number => Math.min(pace, totalIops(mean));
+  const iopsOf = ({ mean, freeIops }: User): number => Math.min(freeIops, totalIops(mean));
   // One request at a time always passes, and a victim that is catching up will not go on at that rate.
   const wantedIops = (user: User): number =>
     hold.victims.get(user.key)?.wasDeep ? Math.min(iopsOf(user), user.habit ? totalIops(user.habit) : Infinity) : 0;
@@ -218,7 +218,8 @@ function pace(control: Control, hold: Hold, scene: Scene, budget: Budget, planne
   const earlier = pacing?.mix ?? (isTelling ? planned : (estimate.measured?.usage ?? planned));
   const mix = isTelling ? smoothUsage(earlier, planned, scene.seconds, MIX_SECONDS) : earlier;
   const heat = hold.phase.kind === 'drain' && !users.some(scene.isRefused) ? hold.heat : budget.heat;
-  const model = fitModel(scaleUsage(mix, heat / loadOf(mix, budget.ceilings)), budget.ceilings, pacing?.model);
+  const filling = scaleUsage(mix, heat / loadOf(mix, budget.ceilings));
+  const model = fitModel(filling, beforeJoining(budget.ceilings, users), pacing?.model);
   return {
     ...control,
     pacing: {

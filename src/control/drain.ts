@@ -54,7 +54,7 @@ function phaseOf(hold: Hold, scene: Scene, ceilings: Ceilings): Braking['phase']
   const { phase } = hold;
   if (phase.kind !== 'drain') return phase.kind === 'probe' && phase.isSteep ? 'steep probe' : phase.kind;
   const isCatchingUp = scene.users.some(
-    ({ key, usage, pace }) => hold.victims.has(key) && totalIops(usage) > CAUGHT_UP * pace,
+    ({ key, usage, freeIops }) => hold.victims.has(key) && totalIops(usage) > CAUGHT_UP * freeIops,
   );
   return !isCatchingUp && isWorkingOff(hold, scene, ceilings) ? 'backlog' : 'drain';
 }

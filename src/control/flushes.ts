@@ -56,10 +56,10 @@ export function judgeDirtyPages(scene: Scene, ceilings: Ceilings, roles: Roles):
   const hogs = scene.users.filter((user) => isLoaded(user) && !user.party.foreground);
   if (hogs.length === 0) return NOBODY;
   // Where writes have a ceiling of their own, reads pass a flush.
-  const pace = ({ mean, requests }: User): number =>
+  const exposedIops = ({ mean, requests }: User): number =>
     Math.min(2 * requests, ceilings.write.throughputBytes < Infinity ? mean.write.iops : totalIops(mean));
   // A database's checkpoint would otherwise make it trade places with the hogs that are held for it.
   const mayClaim = (user: User): boolean => !isLoaded(user) && !roles.isHog(user) && !user.party.background;
-  const victims = scene.users.filter((user) => mayClaim(user) && pace(user) >= STEADY_IOPS && !isAtLimit(user));
+  const victims = scene.users.filter((user) => mayClaim(user) && exposedIops(user) >= STEADY_IOPS && !isAtLimit(user));
   return victims.length > 0 ? { victims, hogs, isForecast: true } : NOBODY;
 }

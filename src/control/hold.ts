@@ -9,7 +9,7 @@ import { CATCHING_UP_SECONDS, TOP_HEAT, VICTIM_LOSS } from './model.js';
 import { NEVER_IDLE } from './queue.js';
 import { only, smooth, sum, totalIops } from './rates.js';
 import type { Scene } from './scene.js';
-import { ACTIVE_PACE, isDeep, isOverdue, QUEUE_DEPTH, type User } from './users.js';
+import { ACTIVE_IOPS, isDeep, isOverdue, QUEUE_DEPTH, type User } from './users.js';
 
 /* Who is in a hold, and how hard it holds. */
 
@@ -51,7 +51,7 @@ export const rolesIn = (hold: Hold | undefined, nowMs: number): Roles => ({
 
 /** The part of its time that a victim would lose now, if the brakes were lifted. */
 export function lossWithoutBrakes(user: User, { waitMs, delivered }: Victim, ceilings: Ceilings): number {
-  const iops = Math.max(user.pace, totalIops(user.mean));
+  const iops = Math.max(user.freeIops, totalIops(user.mean));
   return Math.min(1, (iops * waitMs * (delivered ? Math.min(1, loadOf(delivered, ceilings)) : 1)) / 1000);
 }
 
@@ -106,7 +106,7 @@ export function withoutPassers(hold: Hold, scene: Scene, { measured, ceilings }:
   if (sum(hogs, ({ mix }) => loadOf(only('read', mix), ceilings)) > VICTIM_LOSS) return hold;
   const victims = new Map(hold.victims);
   for (const { key, usage, lasting } of scene.users)
-    if (usage.read.iops > 0 && lasting.write.iops < ACTIVE_PACE && !victims.get(key)?.delivered) victims.delete(key);
+    if (usage.read.iops > 0 && lasting.write.iops < ACTIVE_IOPS && !victims.get(key)?.delivered) victims.delete(key);
   return { ...hold, victims };
 }
 

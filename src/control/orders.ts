@@ -6,7 +6,7 @@ import { isDistrusted, type Estimate } from './estimate.js';
 import { commitsBesideWriteback, hasBacklog } from './flushes.js';
 import type { Control } from './control.js';
 import { inheritedBrake } from './heirs.js';
-import { LITTLE_MEMORY_BYTES } from './model.js';
+import { LITTLE_MEMORY_BYTES, TOP_HEAT } from './model.js';
 import { scaleUsage, usageFrom, type Direction } from './rates.js';
 import type { Scene } from './scene.js';
 import { isSteady, MEMORY_SECONDS, type User } from './users.js';
@@ -25,7 +25,8 @@ export interface PacingOrder {
   favoured: readonly string[];
 }
 
-const PACED_SLACK = 1.15;
+/** The kernel often passes more than its model, so the brakes must not add up to more than the disk. */
+const PACED_SLACK = 1 / TOP_HEAT;
 /** A checkpoint takes about a second of the disk now and then. Behind io.max, commits would wait several times as long. */
 const CHECKPOINT_SECONDS = 1.5;
 

@@ -1,13 +1,16 @@
 import type { CostModel, CostQos } from '../lib/disk/cost-model.js';
 import type { IoRate } from '../lib/disk/io.js';
 import type { IoUsage } from '../lib/disk/usage.js';
-import { ceilingFor, type Ceilings } from './ceilings.js';
+import { ceilingFor, ceilingsFrom, type Ceilings } from './ceilings.js';
+import { sum, totalIops } from './rates.js';
+import type { User } from './users.js';
 
 /* io.cost spaces single requests out, which io.max cannot. Each new model freezes the queue, so a model is seldom changed. */
 
 /** The kernel lets this much more through than its model. */
 const OVERSHOOT = 1.05;
 const PAGE_BYTES = 4096;
+const JOINED = 2;
 /** A model stays while it is this near to what is wanted. */
 const TOLERANCE = 0.05;
 /** A model is made this much slower than wanted, since one that is a little too fast protects nobody. */
@@ -36,6 +39,13 @@ function scaledModel(ceilings: Ceilings, scale: number): CostModel {
   const [rrandiops, wrandiops] = [Math.ceil(scale * read.iops), Math.ceil(scale * write.iops)];
   const [rbps, wbps] = [Math.ceil(scale * read.throughputBytes), Math.ceil(scale * write.throughputBytes)];
   return { rbps, rseqiops: rrandiops, rrandiops, wbps, wseqiops: wrandiops, wrandiops };
+}
+
+/** The kernel charges for each request before it joins them, as it does a build's small files. */
+export function beforeJoining(ceilings: Ceilings, users: readonly User[]): Ceilings {
+  const factor = sum(users, ({ countedMix }) => totalIops(countedMix)) / sum(users, ({ mix }) => totalIops(mix));
+  if (!(factor >= JOINED)) return ceilings;
+  return ceilingsFrom((lane) => ({ ...ceilings[lane], iops: factor * ceilings[lane].iops }));
 }
 
 /** A model in the proportions of the ceilings that `planned` just fills. It is `old`, if that is near enough. */

@@ -95,9 +95,13 @@ function endProbe(hold: Hold, scene: Scene, creditSeconds = hold.probes.creditSe
 }
 
 /** A probe's queue is of our own making. A free party that goes on as before is no hog for being in it. */
-export function isCaughtInProbe({ key, inQueue, pace }: User, { hogs, phase, probes }: Hold, nowMs: number): boolean {
+export function isCaughtInProbe(
+  { key, inQueue, freeIops }: User,
+  { hogs, phase, probes }: Hold,
+  nowMs: number,
+): boolean {
   const isOurs = phase.kind === 'probe' || (probes.count > 0 && nowMs - probes.lastMs < AFTERMATH_MS);
-  return isOurs && !hogs.has(key) && totalIops(inQueue) < CATCHING_UP * pace;
+  return isOurs && !hogs.has(key) && totalIops(inQueue) < CATCHING_UP * freeIops;
 }
 
 /** Larger bursts take longer by themselves. Only a queue also keeps the disk busy for longer than their size explains. */

@@ -31,7 +31,7 @@ function goalOutcome(
 function partyOutcomes(device: string, { control, episode, scene }: Group): PartyOutcome[] {
   if (!scene) return [];
   const { ceilings } = control.estimate;
-  const users = scene.users.filter(({ pace, mean }) => Math.max(pace, totalIops(mean)) >= 1 / PRESENT_SECONDS);
+  const users = scene.users.filter(({ freeIops, mean }) => Math.max(freeIops, totalIops(mean)) >= 1 / PRESENT_SECONDS);
   const entitled = divide(
     users.map((user) => ({ user, wanted: Infinity })),
     ceilings,

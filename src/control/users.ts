@@ -31,7 +31,7 @@ export interface User {
   /** Its recent requests, the time in which it was not stuck, and the one over the other. */
   requests: number;
   freeSeconds: number;
-  pace: number;
+  freeIops: number;
   /** The part of the last seconds in which it made requests at a steady rate, or waited for them. */
   presence: number;
   /** `mix` as its cgroup counts it, before the block layer joins requests. */
@@ -66,7 +66,7 @@ export const MEMORY_SECONDS = 10;
 const MIX_SECONDS = 2;
 const FORGET_MS = 60_000;
 /** A party is active while it makes a request every few seconds, and the next is not overdue. */
-export const ACTIVE_PACE = 0.15;
+export const ACTIVE_IOPS = 0.15;
 const ACTIVE_MS = 3000;
 /** A party that makes this many requests a second is at work all the time. */
 export const STEADY_IOPS = 10;
@@ -82,12 +82,12 @@ const IDLE: PartyWindow = { usage: NO_USAGE };
 
 export const keyOf = (device: string, id: string): string => `${device} ${id}`;
 export const isDeep = ({ depth }: User): boolean => depth >= DEEP;
-export const isOverdue = ({ pace, lastBusyMs }: User, nowMs: number): boolean =>
-  nowMs - lastBusyMs >= Math.max(ACTIVE_MS, 1500 / Math.max(ACTIVE_PACE, pace));
-export const isActive = (user: User, nowMs: number): boolean => user.pace >= ACTIVE_PACE && !isOverdue(user, nowMs);
+export const isOverdue = ({ freeIops, lastBusyMs }: User, nowMs: number): boolean =>
+  nowMs - lastBusyMs >= Math.max(ACTIVE_MS, 1500 / Math.max(ACTIVE_IOPS, freeIops));
+export const isActive = (user: User, nowMs: number): boolean => user.freeIops >= ACTIVE_IOPS && !isOverdue(user, nowMs);
 
-/** One burst, as when a container exits, lifts a party's pace for long. */
-export const isSteady = ({ pace, presence }: User): boolean => pace >= STEADY_IOPS / 2 && presence >= 0.8;
+/** One burst, as when a container exits, lifts a party's rate for long. */
+export const isSteady = ({ freeIops, presence }: User): boolean => freeIops >= STEADY_IOPS / 2 && presence >= 0.8;
 
 /** It gets all that its own limit, or another tool's, allows. */
 export const isAtLimit = ({ party: { limit }, mean }: User): boolean =>
@@ -118,7 +118,7 @@ function newUser(device: string, party: Party, { usage }: PartyWindow, habit: Io
     queuedWindows: 0,
     requests: 0,
     freeSeconds: 2,
-    pace: 0,
+    freeIops: 0,
     presence: 1,
     waitMs: 0,
     mostStuckMs: Infinity,
@@ -155,7 +155,8 @@ function waitingOf(before: User, { usage, stalledFraction }: PartyWindow, { disk
   const isAtEase = stalledFraction === 0 && before.mix.write.iops === 0 && !isDeep(before);
   const isFull = queue.stands || (queue.isSick && disk.busyFraction >= BUSY_FRACTION);
   const mayBeStuck = isFull && silentMs < 2 * longestMs && !hasFinished && !isAtEase;
-  if (iops === 0) return mayBeStuck ? Math.min(1, (before.pace * Math.min(longestMs, before.mostStuckMs)) / 1000) : 0;
+  if (iops === 0)
+    return mayBeStuck ? Math.min(1, (before.freeIops * Math.min(longestMs, before.mostStuckMs)) / 1000) : 0;
   const waitedMs =
     usage.read.iops * queue.excessMs.read + usage.write.iops * queue.writesPerCommit * queue.excessMs.write;
   // The mean wait is that of whoever makes most of the requests. The others meet a queue only while there is one.
@@ -197,7 +198,7 @@ function observe(before: User, party: Party, window: PartyWindow, tick: Tick, qu
     usage,
     requests,
     freeSeconds,
-    pace: requests / freeSeconds,
+    freeIops: requests / freeSeconds,
     presence: smooth(
       before.presence,
       Number(totalIops(before.mean) >= STEADY_IOPS / 3 || waiting > 0.5),

@@ -31,7 +31,7 @@ function isWorthAPatch(before: Figures, now: PublishedDisk): boolean {
 }
 
 /** Lets a learned capacity onto the Node only when it has moved by a fifth, and at most once in ten minutes. */
-export class CapacityPacing {
+export class CapacityDamper {
   /** What the Node has, or is about to have, by disk name. */
   private readonly chosen = new Map<string, Figures>();
   private readonly startedMs: number;
@@ -42,16 +42,16 @@ export class CapacityPacing {
   }
 
   /** The disks to publish now. `readPublished` gives those that the Node has, which an earlier agent may have chosen. */
-  pace(disks: readonly PublishedDisk[], readPublished: () => readonly NodeDisk[]): PublishedDisk[] {
+  damp(disks: readonly PublishedDisk[], readPublished: () => readonly NodeDisk[]): PublishedDisk[] {
     const nowMs = this.clock();
     const { movedMs } = this;
     return disks.map((disk) => {
       const before = this.chosen.get(disk.name) ?? publishedFigures(disk, readPublished());
       // An earlier agent may have published its figure just before this one started.
       const lastMs = before.source === 'learned' ? Math.max(movedMs, this.startedMs) : movedMs;
-      const isPaced = isChangeOfLearning(before, disk);
-      const moves = !isPaced || (isWorthAPatch(before, disk) && nowMs - lastMs >= LEAST_GAP_MS);
-      if (isPaced && moves && before !== disk) this.movedMs = nowMs;
+      const isDamped = isChangeOfLearning(before, disk);
+      const moves = !isDamped || (isWorthAPatch(before, disk) && nowMs - lastMs >= LEAST_GAP_MS);
+      if (isDamped && moves && before !== disk) this.movedMs = nowMs;
       const { capacity, fixedCapacity, source, readWriteRatio } = moves ? disk : before;
       this.chosen.set(disk.name, { capacity, fixedCapacity, source, readWriteRatio });
       return { ...disk, capacity, fixedCapacity, source, readWriteRatio };

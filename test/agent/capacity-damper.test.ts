@@ -1,5 +1,5 @@
 import t from 'tap';
-import { CapacityPacing } from '../../src/agent/capacity-pacing.js';
+import { CapacityDamper } from '../../src/agent/capacity-damper.js';
 
 const rate = (iops) => ({ iops, throughputBytes: iops * 16384 });
 const ESTIMATED = { name: 'vdb', kind: 'ssd', sizeBytes: 1, root: false, source: 'estimate', capacity: rate(3000) };
@@ -8,10 +8,10 @@ const learned = (iops) => ({ ...ESTIMATED, source: 'learned', capacity: rate(iop
 /** Gives the IOPS that a new agent publishes, at that minute of its life, on a Node that had `published`. */
 function agentOn(published) {
   let nowMs = 0;
-  const pacing = new CapacityPacing(() => nowMs);
+  const damper = new CapacityDamper(() => nowMs);
   return (minute, disk) => {
     nowMs = minute * 60_000;
-    return pacing.pace([disk], () => [published])[0].capacity.iops;
+    return damper.damp([disk], () => [published])[0].capacity.iops;
   };
 }
 
