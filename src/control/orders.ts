@@ -27,6 +27,7 @@ export interface PacingOrder {
 
 /** The kernel often passes more than its model, so the brakes must not add up to more than the disk. */
 const PACED_SLACK = 1 / TOP_HEAT;
+const LACKING = 1.15;
 /** A checkpoint takes about a second of the disk now and then. Behind io.max, commits would wait several times as long. */
 const CHECKPOINT_SECONDS = 1.5;
 
@@ -37,7 +38,7 @@ const CHECKPOINT_SECONDS = 1.5;
 function paced({ limit, exact }: Brake): IoUsage {
   function needsStep(direction: Direction): boolean {
     const isHeldByPieces = limit[direction].throughputBytes > 2 * exact[direction].throughputBytes;
-    return !isHeldByPieces || exact[direction].iops > PACED_SLACK * limit[direction].iops;
+    return !isHeldByPieces || exact[direction].iops > LACKING * limit[direction].iops;
   }
   return usageFrom(
     (d, measure) => Math.ceil(PACED_SLACK * limit[d][measure]) + (measure === 'iops' && needsStep(d) ? IOPS_STEP : 0),

@@ -174,7 +174,7 @@ t.test('on a paced disk, a light party that comes later does not wait its turn, 
   const database = light('late', scenes.reads(1, 8, { perSecond: 80, isAsync: false }), { startSeconds: 25 });
   const { counts } = joinedBy(database).parties.late.timeline;
   // A probe may hold a few over from one second to the next.
-  const pairs = counts.slice(27, 45).map((count, index) => (count + counts[28 + index]) / 2);
+  const pairs = counts.slice(27, 44).map((count, index) => (count + counts[28 + index]) / 2);
   between(t, 'its requests in a second', Math.min(...pairs), 70);
   between(t, 'the same on average', counts.slice(27, 45).reduce((sum, count) => sum + count) / 18, 75);
   const run = joinedBy(heavy('late', [scenes.reads(32)], { startSeconds: 25 }));
