@@ -91,7 +91,8 @@ export class BigNode {
   }
 
   remove(uid) {
-    rmSync(this.cgroupOf(uid), { recursive: true });
+    // The agent may be writing there.
+    rmSync(this.cgroupOf(uid), { recursive: true, maxRetries: 5 });
     this.mounts.delete(uid);
   }
 
