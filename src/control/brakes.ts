@@ -114,7 +114,7 @@ export function shareOut(hold: Hold, scene: Scene, budget: Budget): { shares: Ma
   const standingOf = standings(scene.users, ceilings);
   const onTrial = victimOnTrial(hold, users, nowMs);
   const free = users.filter(({ key }) => !hold.hogs.has(key));
-  const crowd = crowdOf(free, ceilings);
+  const crowd = isFull ? crowdOf(free, ceilings) : [];
   function claimOf(user: User, presses: boolean): Claim {
     const load = loadOf(user.mean, ceilings);
     const { due: assured, isKept: isHabitual, againstAll } = standingOf(user);
@@ -125,7 +125,7 @@ export function shareOut(hold: Hold, scene: Scene, budget: Budget): { shares: Ma
     }
     if (user.party.foreground) return { user, wanted: foregroundLoad(user, scene, ceilings) };
     // A deep user of a full disk takes whatever is left, so its use says nothing about what it wants.
-    if ((isDeep(user) || crowd.includes(user)) && isFull) {
+    if ((isDeep(user) && isFull) || crowd.includes(user)) {
       const wanted = 2 * Math.max(load, loadOf(user.usage, ceilings));
       return { user, wanted, assured: user === onTrial ? heat * againstAll : assured, isHabitual };
     }

@@ -10,6 +10,7 @@ import type { User } from './users.js';
 /** The kernel lets this much more through than its model. */
 const OVERSHOOT = 1.05;
 const PAGE_BYTES = 4096;
+/** The cgroups count this many times the requests that the disk gets. */
 const JOINED = 2;
 /** A model stays while it is this near to what is wanted. */
 const TOLERANCE = 0.05;
