@@ -101,6 +101,7 @@ class Agent {
       guessedLatencyMs: GUESSED_LATENCY_MS[world.disk.kind],
       resizable: world.disk.kind === 'virtual',
       splitBytes: world.kernel.splitBytes,
+      cutsLapse: world.kernel.cutsLapse === true,
       enforced: true,
       canPace: world.kernel.hasIoCost,
       calibrated: false,
@@ -171,7 +172,7 @@ class Agent {
     for (const tick of ticks) this.options.onTick?.(governor, tick);
     for (const drive of drives) {
       if (governor.attention(drive.device) === 'calm') this.last.get(drive.device).counters = undefined;
-      if (this.obey(drive)) governor.noteWrite(drive.device);
+      if (this.obey(drive)) governor.noteWrite(drive.device, nowMs);
     }
     this.schedule();
   }

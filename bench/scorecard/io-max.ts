@@ -4,6 +4,7 @@ import type { Clock } from './clock.js';
 import { Line } from './disk.js';
 
 const SLICE_MS = 100;
+const NOTHING = { requests: 0, bytes: 0 };
 
 /** `chargedBytes` is 0 for the rest of a request that was split, whose bytes were charged with its first piece. */
 type Waiting = { chargedBytes: number; pass: () => void };
@@ -12,15 +13,25 @@ export class Throttle {
   private limit: IoRate = { iops: Infinity, throughputBytes: Infinity };
   private readonly line = new Line<Waiting>();
   private slice = { startMs: 0, endMs: 0, requests: 0, bytes: 0 };
+  private carried = NOTHING;
   private generation = 0;
   private isPumping = false;
 
-  constructor(private readonly clock: Clock) {}
+  /** With `cutsLapse` it is as in Linux 6.1: a new limit inherits the old one's balance, which has no sign. */
+  constructor(
+    private readonly clock: Clock,
+    private readonly cutsLapse = false,
+  ) {}
 
   /** A write to io.max starts a new slice. */
   setLimit(limit: IoRate): void {
+    const [{ slice, carried }, seconds] = [this, (this.clock.nowMs - this.slice.startMs) / 1000];
+    const balance = (rate: number, used: number) =>
+      this.cutsLapse && this.line.length > 0 && rate < Infinity ? Math.floor(rate * seconds) - used : 0;
+    const requests = carried.requests + balance(this.limit.iops, slice.requests);
+    const bytes = carried.bytes + balance(this.limit.throughputBytes, slice.bytes);
     this.limit = limit;
-    this.restart();
+    this.restart({ requests, bytes });
     this.pump();
   }
 
@@ -32,8 +43,9 @@ export class Throttle {
     if (isEmpty) this.pump();
   }
 
-  private restart(): void {
+  private restart(carried = NOTHING): void {
     const { nowMs } = this.clock;
+    this.carried = carried;
     this.slice = { startMs: nowMs, endMs: nowMs + SLICE_MS, requests: 0, bytes: 0 };
   }
 
@@ -41,23 +53,29 @@ export class Throttle {
     const { slice, limit } = this;
     const elapsedMs = this.clock.nowMs - slice.startMs + 1e-6;
     const roundedMs = (Math.floor(elapsedMs / SLICE_MS) + 1) * SLICE_MS;
-    const forRequests = slice.requests + 1 <= (limit.iops * roundedMs) / 1000 ? 0 : roundedMs - elapsedMs + 1e-6;
-    const extraBytes = slice.bytes + bytes - (limit.throughputBytes * roundedMs) / 1000;
+    function allowed(rate: number, carried: number): number {
+      const amount = Math.floor((rate * roundedMs) / 1000) + carried;
+      return amount < 0 ? Infinity : amount;
+    }
+    const hasRoom = slice.requests + 1 <= allowed(limit.iops, this.carried.requests);
+    const forRequests = hasRoom ? 0 : roundedMs - elapsedMs + 1e-6;
+    const extraBytes = slice.bytes + bytes - allowed(limit.throughputBytes, this.carried.bytes);
     const forBytes =
       bytes === 0 || extraBytes <= 0 ? 0 : (1000 * extraBytes) / limit.throughputBytes + roundedMs - elapsedMs;
     return Math.max(forRequests, forBytes);
   }
 
   private charge(bytes: number): void {
-    const { slice, limit, clock } = this;
+    const { slice, limit, clock, carried } = this;
     const pastMs = Math.floor((clock.nowMs - slice.startMs + 1e-6) / SLICE_MS) * SLICE_MS;
     slice.requests++;
     slice.bytes += bytes;
     slice.endMs = clock.nowMs + SLICE_MS;
     if (pastMs === 0) return;
     slice.startMs += pastMs;
-    slice.requests = Math.max(0, slice.requests - Math.floor((limit.iops * pastMs) / 1000));
-    slice.bytes = Math.max(0, slice.bytes - (limit.throughputBytes * pastMs) / 1000);
+    slice.requests = Math.max(0, slice.requests - Math.floor((limit.iops * pastMs) / 1000) - carried.requests);
+    slice.bytes = Math.max(0, slice.bytes - (limit.throughputBytes * pastMs) / 1000 - carried.bytes);
+    this.carried = NOTHING;
   }
 
   private pump(): void {

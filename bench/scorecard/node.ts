@@ -28,7 +28,8 @@ export class Cgroup {
     readonly drive: Drive,
     readonly terms: Partial<Party>,
   ) {
-    this.throttles = [new Throttle(node.clock), new Throttle(node.clock)];
+    const { cutsLapse } = node.world.kernel;
+    this.throttles = [new Throttle(node.clock, cutsLapse), new Throttle(node.clock, cutsLapse)];
   }
 
   get pressureMs(): number {

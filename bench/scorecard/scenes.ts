@@ -177,4 +177,10 @@ export const SCENES: Record<string, World> = {
   'speeds-up': worldOf([READER, HOG], { disk: bucket(500, 21), ...speeds([8, 3]) }),
 };
 
+/** The lab's other kernel. */
+export const onLinux61 = (world: World): World => ({
+  ...world,
+  kernel: { ...world.kernel, hasIoCost: false, cutsLapse: true },
+});
+
 export const withoutIoCost = (world: World): World => ({ ...world, kernel: { ...world.kernel, hasIoCost: false } });

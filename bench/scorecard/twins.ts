@@ -1,12 +1,12 @@
 import { ioqos } from './agent.js';
 import { runWorld, type Run } from './run.js';
-import { SCENES, withoutIoCost } from './scenes.js';
+import { onLinux61, SCENES } from './scenes.js';
 
 /** What the simulator gives for a scene of the lab, in a few words. Undefined for a scene that it cannot play. */
 export function twinOf(name: string): string | undefined {
   const named = SCENES[name.replace(/-6\.1$/, '')];
   if (!named) return undefined;
-  const world = name.endsWith('-6.1') ? withoutIoCost(named) : named;
+  const world = name.endsWith('-6.1') ? onLinux61(named) : named;
   const [{ id }] = world.parties;
   const [alone, none, governed] = [runWorld(world, undefined, id), runWorld(world), runWorld(world, ioqos())];
   const all = (figure: (run: Run) => number) =>

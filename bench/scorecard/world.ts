@@ -13,7 +13,7 @@ export type World = {
   sharesCeiling: boolean;
   /** Every pod has the default root-disk cap. */
   isRoot: boolean;
-  kernel: { hasIoCost: boolean; hasPsi: boolean; splitBytes: number };
+  kernel: { hasIoCost: boolean; hasPsi: boolean; splitBytes: number; cutsLapse?: boolean };
   event: string;
   speeds: { atSeconds: number; speed: number }[];
   restartSeconds?: number;

@@ -14,6 +14,7 @@ import {
 } from './attention.js';
 import { loadOf } from './ceilings.js';
 import { advanceControl, newControl, released, type Control } from './control.js';
+import { descend, stepTimesMs, written, type Descent } from './descent.js';
 import { advanceEpisode, episodeFor, NO_EPISODE, type Episode } from './episode.js';
 import { joinEstimates, newEstimate, type Estimate } from './estimate.js';
 import { advanceJoins, groupsOf, NO_JOINS, type Joins } from './groups.js';
@@ -44,6 +45,8 @@ export interface DiskState {
   loans: Loans;
   ledger: Ledger;
   brakes: Stagger;
+  /** The way to those brakes, where cuts lapse. */
+  descent: Descent;
 }
 
 /** The disks under one ceiling. */
@@ -65,7 +68,13 @@ const newDisk = (facts: DiskFacts, learned: Learned): DiskState => ({
   loans: new Map(),
   ledger: new Map(),
   brakes: NO_STAGGER,
+  descent: new Map(),
 });
+
+function setBrakes(disk: DiskState, brakes: Stagger, nowMs: number): void {
+  disk.brakes = brakes;
+  if (disk.facts.cutsLapse) disk.descent = descend(disk.descent, brakes.inForce, nowMs);
+}
 
 const WRITE_LEAD_MS = 15;
 const DIRTY_STEP_BYTES = 8 * MIB;
@@ -80,6 +89,8 @@ export class Governor {
   readonly disks = new Map<string, DiskState>();
   private groups = new Map<string, Group>();
   private dirtyBytes = 0;
+  /** When the last round of turns and ticks began. */
+  private roundMs = -Infinity;
   /** See `Scene.patience`. */
   patience = 1;
   private lastJoined: Group | undefined;
@@ -158,27 +169,31 @@ export class Governor {
 
   nextDueMs(nowMs: number): number {
     const pollMs = nowMs + (this.expectsFlush(nowMs) ? TICK_MS.close : TICK_MS.calm);
-    const turnsMs = [...this.disks.values()].flatMap(({ brakes }) =>
-      [...brakes.waiting.values()].map(({ atMs }) => atMs),
-    );
+    const turnsMs = [...this.disks.values()].flatMap(({ brakes, descent }) => [
+      ...[...brakes.waiting.values()].map(({ atMs }) => atMs),
+      ...stepTimesMs(descent),
+    ]);
     return Math.min(pollMs, ...turnsMs, ...[...this.groups.values()].map(({ dueMs }) => dueMs));
   }
 
   /** Puts in force the brakes whose turn has come, and says whether there were any. */
   takeTurns(nowMs: number): boolean {
     let hadTurns = false;
+    this.roundMs = nowMs;
     for (const disk of this.disks.values()) {
       const brakes = takeTurns(disk.brakes, nowMs);
-      hadTurns ||= brakes !== disk.brakes;
-      disk.brakes = brakes;
+      if (brakes === disk.brakes && !stepTimesMs(disk.descent).some((atMs) => atMs <= nowMs + 1)) continue;
+      hadTurns = true;
+      setBrakes(disk, brakes, nowMs);
     }
     return hadTurns;
   }
 
   /** A write to io.max restarts its slice, and releases a burst. The next is made just before a slice would end anyway. */
-  noteWrite(device: string): void {
-    const group = this.groups.get(device);
-    if (group?.scene)
+  noteWrite(device: string, nowMs: number): void {
+    const [group, disk] = [this.groups.get(device), this.disks.get(device)];
+    if (disk) disk.descent = written(disk.descent, this.roundMs, nowMs);
+    if (group?.scene && group.scene.nowMs >= this.roundMs)
       group.dueMs = group.scene.nowMs + periodMs(group.watch, group.scene.nowMs, this.patience) - WRITE_LEAD_MS;
   }
 
@@ -247,7 +262,7 @@ export class Governor {
     for (const [device, disk] of this.disks) {
       const hogs = this.groups.get(device)?.control.hold?.hogs;
       const loans = new Map([...disk.loans].filter(([id]) => !hogs?.has(keyOf(device, id))));
-      Object.assign(disk, { loans, brakes: NO_STAGGER });
+      Object.assign(disk, { loans, brakes: NO_STAGGER, descent: new Map() });
     }
     for (const group of this.groups.values())
       Object.assign(group, { control: released(group.control), episode: NO_EPISODE, watch: CALM });
@@ -257,8 +272,9 @@ export class Governor {
   orders(device: string): { brakes: Map<string, BrakeOrder>; lent: string[] } {
     const [{ control, scene } = {}, disk] = [this.groups.get(device), this.disks.get(device)];
     if (!control || scene?.enforced === false || !disk?.facts.enforced) return { brakes: new Map(), lent: [] };
+    const steps = [...disk.descent].map(([id, { order }]) => [id, order] as const);
     return {
-      brakes: new Map([...heirOrders(device, control), ...disk.brakes.inForce]),
+      brakes: new Map([...heirOrders(device, control), ...disk.brakes.inForce, ...steps]),
       lent: [...disk.loans.keys()],
     };
   }
@@ -312,7 +328,8 @@ export class Governor {
       disk.meter = meter;
       disk.habits = noteQueue(disk.habits, scene);
       if (meters.length === 1) disk.estimate = control.estimate;
-      disk.brakes = stagger(disk.brakes, tick.device, control, scene, before.hold?.phase.kind === 'drain');
+      const wasDraining = before.hold?.phase.kind === 'drain';
+      setBrakes(disk, stagger(disk.brakes, tick.device, control, scene, wasDraining), scene.nowMs);
       disk.loans = advanceLoans(disk.loans, tick);
       disk.ledger = advanceLedger(disk.ledger, tick.device, control, scene);
     }

@@ -45,6 +45,8 @@ export interface DiskFacts {
   resizable: boolean;
   /** A larger request may be split in the block layer. */
   splitBytes: number;
+  /** Whether the kernel can drop a limit for a slice when it is lowered. descent.ts says how. */
+  cutsLapse: boolean;
   /** False when brakes are only worked out, and not applied. */
   enforced: boolean;
   /** Whether io.cost may be given a learned model. */

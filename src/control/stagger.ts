@@ -1,7 +1,7 @@
 import { capUsage } from '../lib/disk/usage.js';
 import type { Control } from './control.js';
 import { SLICE_SECONDS } from './model.js';
-import { brakeOrders, type BrakeOrder } from './orders.js';
+import { brakeOrders, isSameOrder, type BrakeOrder } from './orders.js';
 import type { Scene } from './scene.js';
 
 /*
@@ -22,8 +22,6 @@ const MOST_TURNS = 4;
 /** A brake that is this many times too loose is filling a queue. */
 const CUT = 1.2;
 
-const isSame = (a: BrakeOrder, b: BrakeOrder): boolean => JSON.stringify(a) === JSON.stringify(b);
-
 /** A first brake, a cut, and the end of a brake do not wait. */
 export function stagger(
   { inForce: old }: Stagger,
@@ -41,7 +39,7 @@ export function stagger(
   const [inForce, waiting] = [new Map(wanted), new Map<string, { order: BrakeOrder; atMs: number }>()];
   for (const [index, [id, order]] of [...wanted].entries()) {
     const [before, turn] = [old.get(id), index % turns];
-    if (!before || turn === 0 || isSame(before, order) || capUsage(before.limit, order.limit) > CUT) continue;
+    if (!before || turn === 0 || isSameOrder(before, order) || capUsage(before.limit, order.limit) > CUT) continue;
     inForce.set(id, before);
     waiting.set(id, { order, atMs: nowMs + (1000 * SLICE_SECONDS * turn) / turns });
   }

@@ -1,6 +1,7 @@
 import { NODE_PARTY, SLICE_SECONDS, type DiskFacts } from '../control/model.js';
 import { scaleUsage } from '../control/rates.js';
 import { rawDisksBeneath, type BlockDevice } from '../host/block-devices.js';
+import type { BlockLayer } from '../host/block-layer.js';
 import type { DiskKind } from '../lib/disk/capacity.js';
 import { lowerUsage, type IoUsage } from '../lib/disk/usage.js';
 import { isBeingCalibrated } from './leases.js';
@@ -63,7 +64,7 @@ export function diskFacts(
   planning: Planning,
   disk: PlannedDisk,
   device: BlockDevice,
-  { splitBytes, isEncrypted }: { splitBytes: number; isEncrypted: boolean },
+  { splitBytes, cutsLapse, isEncrypted }: BlockLayer & { isEncrypted: boolean },
 ): DiskFacts {
   const { inventory, config } = planning;
   const isPaused =
@@ -75,6 +76,7 @@ export function diskFacts(
     guessedLatencyMs: GUESSED_LATENCY_MS[disk.kind],
     resizable: disk.kind === 'virtual',
     splitBytes,
+    cutsLapse,
     enforced,
     // Writes lose their cgroup in dm-crypt, so io.cost beneath it cannot pace them.
     canPace: enforced && !isEncrypted && canPace(inventory, disk, device),

@@ -4,9 +4,9 @@ import { Governor } from '../../control/governor.js';
 import { learnedCapacity, type Learned } from '../../control/learned.js';
 import type { DiskProtection, Tick } from '../../control/model.js';
 import { reportOf, traceOf } from '../../control/report.js';
+import { readBlockLayer } from '../../host/block-layer.js';
 import type { HostFs } from '../../host/fs.js';
 import { readNodeDirtyBytes } from '../../host/meminfo.js';
-import { readSplitBytes } from '../../host/request-size.js';
 import type { IoUsage } from '../../lib/disk/usage.js';
 import { takeSample, type MonotonicClock, type Sample } from '../../measure/sample.js';
 import type { Brakes, GovernedLimit } from '../../plan/context.js';
@@ -73,7 +73,7 @@ export class Protector {
       else governor.forget(disk.device);
       next.set(
         disk.device,
-        kept ?? new WatchedDisk(planning, disk, device, readSplitBytes(this.options.host, device.name)),
+        kept ?? new WatchedDisk(planning, disk, device, readBlockLayer(this.options.host, device.name)),
       );
     }
     const added = [...next].filter(([number, disk]) => this.disks.get(number) !== disk);
@@ -173,8 +173,8 @@ export class Protector {
 
   /** Call it when an io.max line of this device has been written. */
   noteWrite(device: string): void {
-    for (const number of this.ticked)
-      if (this.disks.get(number)?.planned.stack.includes(device)) this.governor.noteWrite(number);
+    for (const [number, { planned }] of this.disks)
+      if (planned.stack.includes(device)) this.governor.noteWrite(number, this.options.clock());
   }
 
   brakes(): Brakes {

@@ -1,6 +1,7 @@
 import type { DiskFacts, Party, PartyWindow, Tick } from '../../control/model.js';
 import { totalIops } from '../../control/rates.js';
 import { rawDisksBeneath, type BlockDevice } from '../../host/block-devices.js';
+import type { BlockLayer } from '../../host/block-layer.js';
 import { MIB } from '../../lib/quantity.js';
 import { addUsage, lowerUsage, type IoUsage } from '../../lib/disk/usage.js';
 import type { CgroupSample, DiskSample, Sample } from '../../measure/sample.js';
@@ -74,7 +75,7 @@ export class WatchedDisk {
     planning: Planning,
     disk: PlannedDisk,
     device: BlockDevice,
-    private readonly splitBytes: number,
+    private readonly blockLayer: BlockLayer,
   ) {
     this.planned = this.plan(planning, disk, device);
   }
@@ -165,7 +166,7 @@ export class WatchedDisk {
       (each) => each.beneath.length > 0 && rawDisksBeneath(devices, [each]).includes(device),
     );
     const encrypted = above.filter(({ id }) => id.startsWith('uuid:CRYPT-')).map(({ number }) => number);
-    const facts = diskFacts(planning, disk, device, { splitBytes: this.splitBytes, isEncrypted: encrypted.length > 0 });
+    const facts = diskFacts(planning, disk, device, { ...this.blockLayer, isEncrypted: encrypted.length > 0 });
     const stack = [device, ...above].map(({ number }) => number);
     return { planning, disk, device, facts, encrypted, stack, parties: new Map() };
   }
