@@ -5,6 +5,7 @@ import { cgroupSupport, findKubepods, readPodTree } from '../../src/host/cgroups
 import { CONTROL_FILES, controlValues } from '../../src/host/control-files.js';
 import { parseIoStat } from '../../src/host/io-stat.js';
 import { parseMountinfo } from '../../src/host/mountinfo.js';
+import { readBlockLayer } from '../../src/host/block-layer.js';
 import { findRootFolders } from '../../src/host/root-folders.js';
 import { readRecording, recordedHost } from '../../src/replay/recording.js';
 import { LAB_NODE } from '../support/node.js';
@@ -147,4 +148,19 @@ t.test('no text makes a kernel-file parser throw or invent a number', async (t) 
     );
   });
   t.doesNotThrow(() => fc.assert(property, { seed: 1, numRuns: 500 }));
+});
+
+t.test('cuts lapse on Linux 6.1 to 6.5 only', async (t) => {
+  const releases = [
+    '5.15.0-1071-azure',
+    '6.1.0-28-amd64',
+    '6.1.112+',
+    '6.5.0-45-generic',
+    '6.6.56',
+    '6.12.43+deb13',
+    '6.18.2-talos',
+  ];
+  const lapses = (release) =>
+    readBlockLayer(hostWith({ '/proc/sys/kernel/osrelease': `${release}\n` }), 'vda').cutsLapse;
+  t.same(releases.filter(lapses), releases.slice(1, 4));
 });
