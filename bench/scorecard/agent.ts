@@ -164,15 +164,17 @@ class Agent {
         [...node.cgroups.values()].reduce((sum, { dirtyBytes }) => sum + dirtyBytes, 0),
         nowMs,
       );
-    if (governor.takeTurns(nowMs)) for (const drive of node.drives) this.obey(drive);
+    const hadTurns = governor.takeTurns(nowMs);
+    if (governor.takeSteps(nowMs) || hadTurns) for (const drive of node.drives) this.obey(drive);
     const due = governor.dueDevices(nowMs);
     const drives = node.drives.filter(({ device }) => due.includes(device));
     const ticks = drives.flatMap((drive) => this.read(drive) ?? []);
     governor.take(ticks, due, nowMs);
+    governor.takeSteps(nowMs);
     for (const tick of ticks) this.options.onTick?.(governor, tick);
     for (const drive of drives) {
       if (governor.attention(drive.device) === 'calm') this.last.get(drive.device).counters = undefined;
-      if (this.obey(drive)) governor.noteWrite(drive.device, nowMs);
+      if (this.obey(drive)) governor.noteWrite(drive.device);
     }
     this.schedule();
   }

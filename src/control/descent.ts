@@ -20,8 +20,10 @@ interface Step {
 /** By party ID. */
 export type Descent = ReadonlyMap<string, Step>;
 
-/** Between these times after a write, that much of its slice is repaid, and the next slice has not begun. */
-const [REPAID_MS, TOO_LATE_MS] = [60, 82];
+/** A step counts on this much of a slice being repaid. */
+const REPAID_SECONDS = 0.06;
+/** So it comes this long after the last, which leaves both writes some time to reach the kernel before the slice ends. */
+const [STEP_MS, TOO_LATE_MS] = [72, 82];
 /** A line has to change to be written. */
 const NUDGE_BYTES = 8 * KIB;
 
@@ -41,10 +43,10 @@ function advance(before: Step | undefined, wanted: BrakeOrder, nowMs: number): S
   if (!before) return { order: wanted, writtenMs: nowMs, isPassing: false };
   if (isSameOrder(before.order, wanted)) return { ...before, isPassing: false };
   const sinceMs = nowMs - before.writtenMs;
-  const isTimed = sinceMs >= REPAID_MS && sinceMs <= TOO_LATE_MS;
-  const order = towards(before.order, wanted, isTimed ? REPAID_MS / 1000 : 0);
+  const isTimed = sinceMs >= STEP_MS && sinceMs <= TOO_LATE_MS;
+  const order = towards(before.order, wanted, isTimed ? REPAID_SECONDS : 0);
   if (isSameOrder(order, wanted)) return { order: wanted, writtenMs: nowMs, isPassing: false };
-  if (sinceMs < REPAID_MS) return { ...before, isPassing: true };
+  if (sinceMs < STEP_MS) return { ...before, isPassing: true };
   const read = { ...order.limit.read, throughputBytes: order.limit.read.throughputBytes + NUDGE_BYTES };
   return { order: { ...order, limit: { ...order.limit, read } }, writtenMs: nowMs, isPassing: true };
 }
@@ -53,8 +55,4 @@ export const descend = (before: Descent, wanted: ReadonlyMap<string, BrakeOrder>
   new Map([...wanted].map(([id, order]) => [id, advance(before.get(id), order, nowMs)]));
 
 export const stepTimesMs = (descent: Descent): number[] =>
-  [...descent.values()].flatMap(({ writtenMs, isPassing }) => (isPassing ? writtenMs + REPAID_MS + 1 : []));
-
-/** The steps that were decided from `sinceMs` on have reached the kernel only now. */
-export const written = (descent: Descent, sinceMs: number, nowMs: number): Descent =>
-  new Map([...descent].map(([id, step]) => [id, step.writtenMs >= sinceMs ? { ...step, writtenMs: nowMs } : step]));
+  [...descent.values()].flatMap(({ writtenMs, isPassing }) => (isPassing ? writtenMs + STEP_MS + 1 : []));

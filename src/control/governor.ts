@@ -14,7 +14,7 @@ import {
 } from './attention.js';
 import { loadOf } from './ceilings.js';
 import { advanceControl, newControl, released, type Control } from './control.js';
-import { descend, stepTimesMs, written, type Descent } from './descent.js';
+import { descend, stepTimesMs, type Descent } from './descent.js';
 import { advanceEpisode, episodeFor, NO_EPISODE, type Episode } from './episode.js';
 import { joinEstimates, newEstimate, type Estimate } from './estimate.js';
 import { advanceJoins, groupsOf, NO_JOINS, type Joins } from './groups.js';
@@ -71,11 +71,6 @@ const newDisk = (facts: DiskFacts, learned: Learned): DiskState => ({
   descent: new Map(),
 });
 
-function setBrakes(disk: DiskState, brakes: Stagger, nowMs: number): void {
-  disk.brakes = brakes;
-  if (disk.facts.cutsLapse) disk.descent = descend(disk.descent, brakes.inForce, nowMs);
-}
-
 const WRITE_LEAD_MS = 15;
 const DIRTY_STEP_BYTES = 8 * MIB;
 
@@ -89,8 +84,6 @@ export class Governor {
   readonly disks = new Map<string, DiskState>();
   private groups = new Map<string, Group>();
   private dirtyBytes = 0;
-  /** When the last round of turns and ticks began. */
-  private roundMs = -Infinity;
   /** See `Scene.patience`. */
   patience = 1;
   private lastJoined: Group | undefined;
@@ -179,21 +172,30 @@ export class Governor {
   /** Puts in force the brakes whose turn has come, and says whether there were any. */
   takeTurns(nowMs: number): boolean {
     let hadTurns = false;
-    this.roundMs = nowMs;
     for (const disk of this.disks.values()) {
       const brakes = takeTurns(disk.brakes, nowMs);
-      if (brakes === disk.brakes && !stepTimesMs(disk.descent).some((atMs) => atMs <= nowMs + 1)) continue;
-      hadTurns = true;
-      setBrakes(disk, brakes, nowMs);
+      hadTurns ||= brakes !== disk.brakes;
+      disk.brakes = brakes;
     }
     return hadTurns;
   }
 
+  /** Ends a round, just before its writes, since a step is safe only for a moment. It says whether any step was due. */
+  takeSteps(nowMs: number): boolean {
+    let hadSteps = false;
+    for (const [device, disk] of this.disks) {
+      const control = this.groups.get(device)?.control;
+      if (!disk.facts.cutsLapse || !control) continue;
+      hadSteps ||= stepTimesMs(disk.descent).some((atMs) => atMs <= nowMs + 1);
+      disk.descent = descend(disk.descent, new Map([...heirOrders(device, control), ...disk.brakes.inForce]), nowMs);
+    }
+    return hadSteps;
+  }
+
   /** A write to io.max restarts its slice, and releases a burst. The next is made just before a slice would end anyway. */
-  noteWrite(device: string, nowMs: number): void {
-    const [group, disk] = [this.groups.get(device), this.disks.get(device)];
-    if (disk) disk.descent = written(disk.descent, this.roundMs, nowMs);
-    if (group?.scene && group.scene.nowMs >= this.roundMs)
+  noteWrite(device: string): void {
+    const group = this.groups.get(device);
+    if (group?.scene)
       group.dueMs = group.scene.nowMs + periodMs(group.watch, group.scene.nowMs, this.patience) - WRITE_LEAD_MS;
   }
 
@@ -328,8 +330,7 @@ export class Governor {
       disk.meter = meter;
       disk.habits = noteQueue(disk.habits, scene);
       if (meters.length === 1) disk.estimate = control.estimate;
-      const wasDraining = before.hold?.phase.kind === 'drain';
-      setBrakes(disk, stagger(disk.brakes, tick.device, control, scene, wasDraining), scene.nowMs);
+      disk.brakes = stagger(disk.brakes, tick.device, control, scene, before.hold?.phase.kind === 'drain');
       disk.loans = advanceLoans(disk.loans, tick);
       disk.ledger = advanceLedger(disk.ledger, tick.device, control, scene);
     }

@@ -8,7 +8,7 @@ import type { Control } from './control.js';
 import { inheritedBrake } from './heirs.js';
 import { LITTLE_MEMORY_BYTES, TOP_HEAT } from './model.js';
 import { isLargeIo } from './queue.js';
-import { scaleUsage, usageFrom } from './rates.js';
+import { DIRECTIONS, MEASURES, scaleUsage, usageFrom } from './rates.js';
 import type { Scene } from './scene.js';
 import { isSteady, MEMORY_SECONDS, type User } from './users.js';
 
@@ -20,7 +20,9 @@ export interface BrakeOrder {
   guardsMemory: boolean;
 }
 
-export const isSameOrder = (a: BrakeOrder, b: BrakeOrder): boolean => JSON.stringify(a) === JSON.stringify(b);
+export const isSameOrder = (a: BrakeOrder, b: BrakeOrder): boolean =>
+  a.guardsMemory === b.guardsMemory &&
+  DIRECTIONS.every((d) => MEASURES.every((measure) => a.limit[d][measure] === b.limit[d][measure]));
 
 /** io.cost is to pace the disk with this model, and to favour these parties. */
 export interface PacingOrder {

@@ -123,6 +123,11 @@ export class Protector {
 
   /** Says whether any disk, or any change of a brake, was due. */
   tick(effects: Effects): boolean {
+    const wasDue = this.feed(effects);
+    return this.governor.takeSteps(this.options.clock()) || wasDue;
+  }
+
+  private feed(effects: Effects): boolean {
     const { governor, sampler, planning } = this;
     const { host, clock } = this.options;
     if (!planning) return false;
@@ -173,8 +178,8 @@ export class Protector {
 
   /** Call it when an io.max line of this device has been written. */
   noteWrite(device: string): void {
-    for (const [number, { planned }] of this.disks)
-      if (planned.stack.includes(device)) this.governor.noteWrite(number, this.options.clock());
+    for (const number of this.ticked)
+      if (this.disks.get(number)?.planned.stack.includes(device)) this.governor.noteWrite(number);
   }
 
   brakes(): Brakes {
