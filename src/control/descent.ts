@@ -23,7 +23,7 @@ export type Descent = ReadonlyMap<string, Step>;
 /** A step counts on this much of a slice being repaid. */
 const REPAID_SECONDS = 0.06;
 /** So it comes this long after the last, which leaves both writes some time to reach the kernel before the slice ends. */
-const [STEP_MS, TOO_LATE_MS] = [72, 82];
+const [STEP_MS, TOO_LATE_MS] = [66, 90];
 /** A line has to change to be written. */
 const NUDGE_BYTES = 8 * KIB;
 

@@ -180,14 +180,15 @@ export class Governor {
     return hadTurns;
   }
 
-  /** Ends a round, just before its writes, since a step is safe only for a moment. It says whether any step was due. */
+  /** Call it just before the brakes are written, since a step is safe only for a moment. It says whether any brake changed. */
   takeSteps(nowMs: number): boolean {
     let hadSteps = false;
     for (const [device, disk] of this.disks) {
       const control = this.groups.get(device)?.control;
       if (!disk.facts.cutsLapse || !control) continue;
-      hadSteps ||= stepTimesMs(disk.descent).some((atMs) => atMs <= nowMs + 1);
-      disk.descent = descend(disk.descent, new Map([...heirOrders(device, control), ...disk.brakes.inForce]), nowMs);
+      const before = disk.descent;
+      disk.descent = descend(before, new Map([...heirOrders(device, control), ...disk.brakes.inForce]), nowMs);
+      hadSteps ||= [...disk.descent].some(([id, { order }]) => order !== before.get(id)?.order);
     }
     return hadSteps;
   }

@@ -123,8 +123,12 @@ export class Protector {
 
   /** Says whether any disk, or any change of a brake, was due. */
   tick(effects: Effects): boolean {
+    const [{ governor }, { clock }] = [this, this.options];
+    this.ticked = [];
+    // A step cannot wait for a tick.
+    if (governor.takeSteps(clock())) return true;
     const wasDue = this.feed(effects);
-    return this.governor.takeSteps(this.options.clock()) || wasDue;
+    return governor.takeSteps(clock()) || wasDue;
   }
 
   private feed(effects: Effects): boolean {
