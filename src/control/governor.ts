@@ -1,5 +1,5 @@
 import { MIB } from '../lib/quantity.js';
-import { addUsage } from '../lib/disk/usage.js';
+import { addUsage, type IoUsage } from '../lib/disk/usage.js';
 import { NO_USAGE } from '../measure/window.js';
 import {
   advanceWatch,
@@ -28,7 +28,7 @@ import { advanceMeter, sceneOf, type Meter } from './meter.js';
 import { VICTIM_LOSS, type DiskFacts, type Tick } from './model.js';
 import { heirOrders, type BrakeOrder, type PacingOrder } from './orders.js';
 import { SICK_MS } from './queue.js';
-import { totalIops } from './rates.js';
+import { combine, totalIops } from './rates.js';
 import type { Scene } from './scene.js';
 import { NO_STAGGER, stagger, takeTurns, type Stagger } from './stagger.js';
 import { keyOf, STEADY_IOPS } from './users.js';
@@ -70,6 +70,11 @@ const newDisk = (facts: DiskFacts, learned: Learned): DiskState => ({
   brakes: NO_STAGGER,
   descent: new Map(),
 });
+
+function usedBy({ meter }: DiskState, id: string): IoUsage {
+  const user = meter?.users.find(({ party }) => party.id === id);
+  return user ? combine(user.usage, user.countedMix, Math.max) : NO_USAGE;
+}
 
 const WRITE_LEAD_MS = 15;
 const DIRTY_STEP_BYTES = 8 * MIB;
@@ -187,7 +192,8 @@ export class Governor {
       const control = this.groups.get(device)?.control;
       if (!disk.facts.cutsLapse || !control) continue;
       const before = disk.descent;
-      disk.descent = descend(before, new Map([...heirOrders(device, control), ...disk.brakes.inForce]), nowMs);
+      const wanted = new Map([...heirOrders(device, control), ...disk.brakes.inForce]);
+      disk.descent = descend(before, wanted, (id) => usedBy(disk, id), nowMs);
       hadSteps ||= [...disk.descent].some(([id, { order }]) => order !== before.get(id)?.order);
     }
     return hadSteps;

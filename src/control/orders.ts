@@ -3,12 +3,11 @@ import type { IoUsage } from '../lib/disk/usage.js';
 import { IOPS_STEP, SLACK, type Brake } from './brakes.js';
 import { ceilingFor } from './ceilings.js';
 import { isDistrusted, type Estimate } from './estimate.js';
-import { commitsBesideWriteback, hasBacklog, isBulkWriter } from './flushes.js';
+import { commitsBesideWriteback, hasBacklog } from './flushes.js';
 import type { Control } from './control.js';
 import { inheritedBrake } from './heirs.js';
 import { LITTLE_MEMORY_BYTES, TOP_HEAT } from './model.js';
-import { isLargeIo } from './queue.js';
-import { DIRECTIONS, MEASURES, scaleUsage, usageFrom } from './rates.js';
+import { DIRECTIONS, MEASURES, scaleUsage, usageFrom, type Direction } from './rates.js';
 import type { Scene } from './scene.js';
 import { isSteady, MEMORY_SECONDS, type User } from './users.js';
 
@@ -30,11 +29,8 @@ export interface PacingOrder {
   favoured: readonly string[];
 }
 
-/**
- * The kernel can pass 1.3 times a model of large requests, so their brakes must not add up to more than the disk. It
- * keeps to a model of small ones only while they wait for it all the time, so their brakes have to stay well clear.
- */
-const PACED_SLACK = { large: 1 / TOP_HEAT, small: 1.25 };
+/** The kernel often passes more than its model, so the brakes must not add up to more than the disk. */
+const PACED_SLACK = 1 / TOP_HEAT;
 /** A brake on large pieces lacks a step when its share is this many times its limit. */
 const LACKING = 1.15;
 /** A checkpoint takes about a second of the disk now and then. Behind io.max, commits would wait several times as long. */
@@ -42,16 +38,16 @@ const CHECKPOINT_SECONDS = 1.5;
 
 /**
  * Under io.cost a brake only keeps the shares. io.max drops what is less than a step, so it gets one more. A step of
- * large requests is much of a disk, so they get it only if they lack it.
+ * large pieces is much of a disk, and the kernel can pass 1.3 times a model of those, so they get it only if they lack it.
  */
-function paced({ limit, exact }: Brake, user: User): IoUsage {
-  return usageFrom((direction, measure) => {
-    const isLarge = isLargeIo(user.mix[direction]) || (direction === 'write' && isBulkWriter(user));
-    const needsStep = measure === 'iops' && (!isLarge || exact[direction].iops > LACKING * limit[direction].iops);
-    return (
-      Math.ceil(PACED_SLACK[isLarge ? 'large' : 'small'] * limit[direction][measure]) + (needsStep ? IOPS_STEP : 0)
-    );
-  });
+function paced({ limit, exact }: Brake): IoUsage {
+  function needsStep(direction: Direction): boolean {
+    const isHeldByPieces = limit[direction].throughputBytes > 2 * exact[direction].throughputBytes;
+    return !isHeldByPieces || exact[direction].iops > LACKING * limit[direction].iops;
+  }
+  return usageFrom(
+    (d, measure) => Math.ceil(PACED_SLACK * limit[d][measure]) + (measure === 'iops' && needsStep(d) ? IOPS_STEP : 0),
+  );
 }
 
 /** More dirty pages than its smallest container can hold are another container's. */
@@ -80,7 +76,7 @@ export function brakeOrders(
   for (const user of brakes.size > 0 ? scene.users : []) {
     const brake = user.device === device ? brakes.get(user.key) : undefined;
     if (!brake) continue;
-    const eased = scene.isPacingInForce && hold?.phase.kind !== 'drain' ? paced(brake, user) : brake.limit;
+    const eased = scene.isPacingInForce && hold?.phase.kind !== 'drain' ? paced(brake) : brake.limit;
     const isSpared = hasSteadyVictim
       ? commitsBesideWriteback(user) && (scene.isPacingInForce || flushesLittle(user, estimate))
       : commitsBesideWriteback(user) || isBoundEnough(user);

@@ -3,8 +3,19 @@ import fc from 'fast-check';
 import t from 'tap';
 import { Clock } from '../../bench/scorecard/clock.js';
 import { Throttle } from '../../bench/scorecard/io-max.js';
-import { onLinux61, SCENES } from '../../bench/scorecard/scenes.js';
+import {
+  bucket,
+  COMMITTER,
+  heavy,
+  onLinux61,
+  SCENES,
+  withoutIoCost,
+  worldOf,
+  writeback,
+} from '../../bench/scorecard/scenes.js';
 import { descend, stepTimesMs } from '../../src/control/descent.js';
+import { isSameOrder } from '../../src/control/orders.js';
+import { usageFrom } from '../../src/control/rates.js';
 import { between, govern } from '../support/simulation.js';
 
 const worstMs = (world, options?) =>
@@ -19,6 +30,7 @@ for (const name of ['buffered', 'split-scan', 'eight-hogs'])
 
 t.test('every limit is reached soon and none lapses, however late the steps are', async (t) => {
   const REQUEST_BYTES = 2 ** 16;
+  const BUSY = usageFrom(() => Infinity);
   const rate = fc.record({
     iops: fc.integer({ min: 2, max: 400 }),
     throughputBytes: fc.integer({ min: 2 ** 16, max: 2 ** 25 }),
@@ -30,7 +42,7 @@ t.test('every limit is reached soon and none lapses, however late the steps are'
     let [descent, wanted, waiting, lateMs] = [new Map(), undefined, 0, 0];
     function step() {
       const before = descent.get('hog')?.order;
-      descent = descend(descent, new Map([['hog', wanted]]), clock.nowMs);
+      descent = descend(descent, new Map([['hog', wanted]]), () => BUSY, clock.nowMs);
       const { order } = descent.get('hog');
       if (order !== before) throttle.setLimit(order.limit.write);
       for (const atMs of stepTimesMs(descent)) clock.after(Math.max(0, atMs - clock.nowMs) + lateMs, step);
@@ -43,8 +55,15 @@ t.test('every limit is reached soon and none lapses, however late the steps are'
       clock.runUntil(clock.nowMs + holdMs);
       if (waiting < 500) return false;
     }
-    clock.runUntil(clock.nowMs + 1000);
-    return descent.get('hog').order === wanted && waiting > 0;
+    clock.runUntil(clock.nowMs + 2000);
+    return isSameOrder(descent.get('hog').order, wanted) && waiting > 0;
   });
   t.doesNotThrow(() => fc.assert(property, { seed: 61, numRuns: 300 }));
+});
+
+t.test('a writer that is held to a few requests a second gains none from the steps', async (t) => {
+  const parties = [COMMITTER, heavy('writer', [writeback(128)]), heavy('second', [writeback(128)])];
+  const world = worldOf(parties, { disk: bucket(300, 12) });
+  const meanMs = (each) => govern(each).parties.committer.meanMs;
+  between(t, 'the latency, to that on a sound kernel', meanMs(onLinux61(world)) / meanMs(withoutIoCost(world)), 0, 1.5);
 });

@@ -8,28 +8,16 @@ import { guessCeilings } from '../../src/control/ceilings.js';
 import { beforeJoining, fitModel, modelLoad } from '../../src/control/pacing.js';
 import { between } from '../support/simulation.js';
 
-/** The median of `figure` over the steady ticks in which io.cost paces a reader's neighbour. */
-function whilePaced(hog, figure) {
-  const figures = [];
+t.test('it can pass more than its model, so the brakes alone keep the disk from filling', async (t) => {
+  const loads = [];
   function onTick(governor, { device, nowMs }) {
     const { hold, pacing, estimate } = governor.groupOf(device).control;
     if (nowMs < 15_000 || !pacing || hold.phase.kind !== 'steady') return;
-    figures.push(figure(governor.orders(device).brakes.get(hog.id).limit.read, estimate.ceilings.both, pacing.model));
+    const { limit } = governor.orders(device).brakes.get(HOG.id);
+    loads.push((limit.read.iops + READER.streams[0].perSecond) / estimate.ceilings.both.iops);
   }
-  runWorld(worldOf([READER, hog], { disk: PLAIN_QUEUE }), ioqos({ onTick }));
-  return figures.sort((a, b) => a - b)[figures.length >> 1];
-}
-
-t.test('it can pass more than a model of large requests, so their brakes keep the disk from filling', async (t) => {
-  const scan = { ...HOG, streams: [{ ...HOG.streams[0], bytes: 128 * KIB }] };
-  const load = whilePaced(scan, (limit, ceiling) => limit.throughputBytes / ceiling.throughputBytes);
-  between(t, 'the part of the disk that the brake allows', load, 0.6, 1);
-});
-
-t.test('it keeps to a model of small requests only while no brake holds them', async (t) => {
-  const left = (model) => model.rrandiops - READER.streams[0].perSecond;
-  const ratio = whilePaced(HOG, (limit, ceiling, model) => limit.iops / left(model));
-  between(t, 'the brake over what the model leaves', ratio, 1.25, 1.6);
+  runWorld(worldOf([READER, HOG], { disk: PLAIN_QUEUE }), ioqos({ onTick }));
+  between(t, 'the median load', loads.sort((a, b) => a - b)[loads.length >> 1], 0.9, 1.03);
 });
 
 t.test('it charges for small files before they are joined', async (t) => {
