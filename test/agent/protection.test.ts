@@ -6,6 +6,7 @@ import { NO_CAP } from '../../src/plan/protection.js';
 import { ioqos } from '../support/cli.js';
 import { GovernedNode } from '../support/governed-node.js';
 import { VDA, VDB, VDB_MODEL } from '../support/node.js';
+import { between } from '../support/simulation.js';
 
 const vdb = (list) => list.find(({ device }) => device === VDB);
 
@@ -270,4 +271,14 @@ t.test('a learned io.cost model is written while it paces, and undone afterwards
   node.restart();
   node.pass();
   t.match(node.line('', 'io.cost.qos', VDB), /^enable=0/);
+});
+
+t.test('on Linux 6.1 a brake comes down in steps, since a deep cut would lapse', async (t) => {
+  function deepestCut(release) {
+    const node = governing(t, {}, (each) => each.put('/proc/sys/kernel/osrelease', `${release}\n`));
+    const limits = Array.from({ length: 120 }, () => (node.run(0.001), node.hogLimit));
+    return Math.min(...limits.slice(1).map((limit, index) => limit / limits[index]));
+  }
+  between(t, 'on 6.12', deepestCut('6.12.43+deb13-amd64'), 0, 0.25);
+  between(t, 'on 6.1', deepestCut('6.1.0-28-amd64'), 0.35, 0.5);
 });
