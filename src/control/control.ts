@@ -9,8 +9,8 @@
  *     backlog is then the disk's doing (slowdown.ts). The hold ends when no victim would lose anything without it.
  *  2. A standing queue measures the disk, since the disk then delivers all that it can (spell.ts, estimate.ts).
  *  3. One budget, 95% of that, is divided among those who press on it. Light parties keep all that they use, and each
- *     hog's share becomes its io.max (shares.ts, brakes.ts, stagger.ts). A drain takes the queue away (drain.ts).
- *     Work that is lost on the way is made up, so that the disk keeps its least use (hold.ts).
+ *     hog's share becomes its io.max (shares.ts, brakes.ts, stagger.ts, descent.ts). A drain takes the queue away
+ *     (drain.ts). Work that is lost on the way is made up, so that the disk keeps its least use (hold.ts).
  *  4. A brake must pay. Victims that still wait cool the disk, and then io.cost paces it (pacing.ts). If nobody gains
  *     for three seconds, the governor lets go (hold.ts).
  *  5. A pressed brake rises until a queue shows. The younger the estimate, the sooner that is tried (probe.ts).

@@ -31,8 +31,8 @@ export interface PacingOrder {
 
 /** The kernel often passes more than its model, so the brakes must not add up to more than the disk. */
 const PACED_SLACK = 1 / TOP_HEAT;
-/** A brake on large pieces lacks a step when its share is this many times its limit. */
-const LACKING = 1.15;
+/** A brake on large pieces lacks a step when its share is this many times its limit. With less, the step fills the disk. */
+const LACKING = 1.4;
 /** A checkpoint takes about a second of the disk now and then. Behind io.max, commits would wait several times as long. */
 const CHECKPOINT_SECONDS = 1.5;
 

@@ -62,14 +62,22 @@ t.test('a wait of under a millisecond in the bursts of brakes is not worth io.co
   between(t, 'p99 in ms', parties.db.settledP99Ms, 0, 2.5);
 });
 
-t.test('a writer does not fill the disk where io.cost passes more than its model', async (t) => {
-  const world = scenes.SCENES['pgbench-buffered'];
-  const littleCredit = { ...world.disk, buckets: { ...world.disk.buckets, creditSeconds: 0.03 } };
-  const { parties } = runWorld({ ...world, disk: littleCredit }, (node) => {
-    const [{ pacer }] = node.drives;
-    const submit = pacer.submit.bind(pacer);
-    pacer.submit = (id, isWrite, bytes, pass) => submit(id, isWrite, bytes / 1.25, pass);
-    return ioqos()(node);
-  });
-  between(t, 'the mean latency of the database in ms', parties[world.parties[0].id].meanMs, 0, 5.5);
-});
+for (const lumpMib of [1.75, 2, 3])
+  t.test(
+    `a writer of ${lumpMib} MiB at a time does not fill the disk where io.cost passes more than its model`,
+    async (t) => {
+      const [db] = scenes.SCENES['pgbench-buffered'].parties;
+      const world = scenes.worldOf([
+        db,
+        scenes.heavy('writer', [{ ...scenes.writeback(128), lumpBytes: lumpMib * 2 ** 20 }]),
+      ]);
+      const littleCredit = { ...world.disk, buckets: { ...world.disk.buckets, creditSeconds: 0.03 } };
+      const { parties } = runWorld({ ...world, disk: littleCredit }, (node) => {
+        const [{ pacer }] = node.drives;
+        const submit = pacer.submit.bind(pacer);
+        pacer.submit = (id, isWrite, bytes, pass) => submit(id, isWrite, bytes / 1.25, pass);
+        return ioqos()(node);
+      });
+      between(t, 'the mean latency of the database in ms', parties.db.meanMs, 0, 5.5);
+    },
+  );
