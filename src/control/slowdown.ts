@@ -3,7 +3,7 @@ import { addUsage } from '../lib/disk/usage.js';
 import { ceilingsFrom, LANES, loadOf, maxIo } from './ceilings.js';
 import { ALWAYS, type Verdict } from './contention.js';
 import type { Estimate } from './estimate.js';
-import { LEEWAY } from './habits.js';
+import { keepsHabit, LEEWAY } from './habits.js';
 import { CATCHING_UP_SECONDS } from './model.js';
 import { MEASURES, sum } from './rates.js';
 import { isLumpy, type Scene } from './scene.js';
@@ -50,10 +50,12 @@ export function noteBacklog(estimate: Estimate, scene: Scene): Estimate {
 /** Those of a verdict's hogs whose queue is their own doing, and not the disk's. */
 export function blamedHogs(estimate: Estimate, { victims, hogs }: Verdict, { nowMs }: Scene): User[] {
   if (!isBehind(estimate, nowMs)) return hogs;
-  // A disk that was full before, and does as much as ever, has not slowed down. It has been taken over.
+  // A disk that was full before, and does as much as ever, has not slowed down. It has been taken over, which
+  // those who keep to their habits cannot have done.
   const isDisplaced = victims.some(({ waiting }) => waiting >= ALWAYS);
   const hasSlowed = nowMs - estimate.slowMs < 1000 * CATCHING_UP_SECONDS;
-  if (isDisplaced && !hasSlowed && sum(hogs, ({ inQueue }) => loadOf(inQueue, estimate.ceilings)) > 0.5) return hogs;
+  const taken = sum(hogs, (user) => (keepsHabit(user) ? 0 : loadOf(user.inQueue, estimate.ceilings)));
+  if (isDisplaced && !hasSlowed && taken > 0.5) return hogs;
   if (!hasOutlastedSpell(estimate, nowMs)) return [];
   // On a disk that stays slow, a long queue makes a hog after all.
   return hogs.filter(({ depth }) => depth >= HOG_DEPTH);

@@ -185,3 +185,9 @@ t.test('jobs that follow each other, with nobody else on the disk, get no brake'
     t.same(govern(scenes.worldOf([jobs])).everBraked, []);
   }
 });
+
+t.test('a disk that falls a little short of its usual work has not been taken over by its usual users', async (t) => {
+  const world = { ...drawWorld(20270110, 167), seconds: 40 };
+  t.ok(world.parties.every(({ isLight }) => isLight));
+  t.same(govern(world).everBraked, []);
+});
