@@ -9,6 +9,11 @@ const NOTHING = { requests: 0, bytes: 0 };
 /** `chargedBytes` is 0 for the rest of a request that was split, whose bytes were charged with its first piece. */
 type Waiting = { chargedBytes: number; pass: () => void };
 
+function allowed(rate: number, ms: number, carried: number): number {
+  const amount = Math.floor((rate * ms) / 1000) + carried;
+  return amount < 0 ? Infinity : amount;
+}
+
 export class Throttle {
   private limit: IoRate = { iops: Infinity, throughputBytes: Infinity };
   private readonly line = new Line<Waiting>();
@@ -53,13 +58,9 @@ export class Throttle {
     const { slice, limit } = this;
     const elapsedMs = this.clock.nowMs - slice.startMs + 1e-6;
     const roundedMs = (Math.floor(elapsedMs / SLICE_MS) + 1) * SLICE_MS;
-    function allowed(rate: number, carried: number): number {
-      const amount = Math.floor((rate * roundedMs) / 1000) + carried;
-      return amount < 0 ? Infinity : amount;
-    }
-    const hasRoom = slice.requests + 1 <= allowed(limit.iops, this.carried.requests);
+    const hasRoom = slice.requests + 1 <= allowed(limit.iops, roundedMs, this.carried.requests);
     const forRequests = hasRoom ? 0 : roundedMs - elapsedMs + 1e-6;
-    const extraBytes = slice.bytes + bytes - allowed(limit.throughputBytes, this.carried.bytes);
+    const extraBytes = slice.bytes + bytes - allowed(limit.throughputBytes, roundedMs, this.carried.bytes);
     const forBytes =
       bytes === 0 || extraBytes <= 0 ? 0 : (1000 * extraBytes) / limit.throughputBytes + roundedMs - elapsedMs;
     return Math.max(forRequests, forBytes);

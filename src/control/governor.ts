@@ -71,6 +71,10 @@ const newDisk = (facts: DiskFacts, learned: Learned): DiskState => ({
   descent: new Map(),
 });
 
+/** By party ID, the brakes that a disk is to have. */
+const wantedBrakes = (device: string, control: Control, { brakes }: DiskState): Map<string, BrakeOrder> =>
+  new Map([...heirOrders(device, control), ...brakes.inForce]);
+
 function usedBy({ meter }: DiskState, id: string): IoUsage {
   const user = meter?.users.find(({ party }) => party.id === id);
   return user ? combine(user.usage, user.countedMix, Math.max) : NO_USAGE;
@@ -192,8 +196,8 @@ export class Governor {
       const control = this.groups.get(device)?.control;
       if (!disk.facts.cutsLapse || !control) continue;
       const before = disk.descent;
-      const wanted = new Map([...heirOrders(device, control), ...disk.brakes.inForce]);
-      disk.descent = descend(before, wanted, (id) => usedBy(disk, id), nowMs);
+      if (before.size + disk.brakes.inForce.size + control.heirs.pods.size === 0) continue;
+      disk.descent = descend(before, wantedBrakes(device, control, disk), (id) => usedBy(disk, id), nowMs);
       hadSteps ||= [...disk.descent].some(([id, { order }]) => order !== before.get(id)?.order);
     }
     return hadSteps;
@@ -281,11 +285,9 @@ export class Governor {
   orders(device: string): { brakes: Map<string, BrakeOrder>; lent: string[] } {
     const [{ control, scene } = {}, disk] = [this.groups.get(device), this.disks.get(device)];
     if (!control || scene?.enforced === false || !disk?.facts.enforced) return { brakes: new Map(), lent: [] };
-    const steps = [...disk.descent].map(([id, { order }]) => [id, order] as const);
-    return {
-      brakes: new Map([...heirOrders(device, control), ...disk.brakes.inForce, ...steps]),
-      lent: [...disk.loans.keys()],
-    };
+    const brakes = wantedBrakes(device, control, disk);
+    for (const [id, { order }] of disk.descent) brakes.set(id, order);
+    return { brakes, lent: [...disk.loans.keys()] };
   }
 
   pacingOf(device: string): PacingOrder | undefined {
