@@ -1,4 +1,4 @@
-import { NO_IO, scaleIo, type IoRate } from '../lib/disk/io.js';
+import { NO_IO, scaleIo } from '../lib/disk/io.js';
 import type { IoUsage } from '../lib/disk/usage.js';
 import { NO_USAGE } from '../measure/window.js';
 import { splitPieceBytes } from './attribution.js';
@@ -14,6 +14,7 @@ import {
   blend,
   subtractUsage,
   DIRECTIONS,
+  inEachDirection,
   MEASURES,
   only,
   requestBytes,
@@ -33,6 +34,8 @@ export interface Brake {
   allowed: IoUsage;
   /** The same in the terms of its cgroup. */
   limit: IoUsage;
+  /** Where only its limit on operations binds, since that counts the pieces of large requests. */
+  isHeldByPieces: Record<Direction, boolean>;
 }
 
 export interface Budget {
@@ -231,10 +234,7 @@ export function planBrakes(
       ? share * ceilingFor(ceilings, 'write').throughputBytes
       : shared.write.throughputBytes;
     const rates = { read, write: { ...shared.write, throughputBytes } };
-    const pieceBytes = {
-      read: pieceBytesOf(user, 'read', splitBytes),
-      write: pieceBytesOf(user, 'write', splitBytes),
-    };
+    const pieceBytes = inEachDirection((d) => pieceBytesOf(user, d, splitBytes));
     const exact = usageFrom((d, measure) =>
       measure === 'iops' && pieceBytes[d] > 0
         ? Math.min(rates[d].iops, rates[d].throughputBytes / pieceBytes[d])
@@ -266,19 +266,17 @@ export function planBrakes(
         const factor = user.countedMix[direction].iops / user.mix[direction].iops;
         return factor >= 1.5 && Number.isFinite(factor) && !isBulk ? factor : 1;
       };
-      const passingIn = (direction: Direction): IoRate => {
-        const isCoarse = pieceBytes[direction] > 0;
-        const iops = inSteps(direction, exact[direction].iops * joined(direction), isCoarse);
-        // Where the nearest step is too high, the bytes have to bind after all.
-        const isHeldByPieces = isCoarse && (isProbing || iops <= (1 + NEARLY) * exact[direction].iops);
-        return { iops, throughputBytes: exact[direction].throughputBytes * (isHeldByPieces ? SLACK : 1) };
-      };
-      const passing = { read: passingIn('read'), write: passingIn('write') };
-      const allowed = usageFrom((d, measure) =>
-        measure === 'iops' ? passing[d].iops / joined(d) : exact[d].throughputBytes,
+      const iops = inEachDirection((d) => inSteps(d, exact[d].iops * joined(d), pieceBytes[d] > 0));
+      // Where the nearest step is too high, the bytes have to bind after all.
+      const isHeldByPieces = inEachDirection(
+        (d) => pieceBytes[d] > 0 && (isProbing || iops[d] <= (1 + NEARLY) * exact[d].iops),
       );
-      const limit = usageFrom((d, measure) => Math.ceil(passing[d][measure]));
-      return [user.key, { exact, allowed, limit }];
+      const allowed = inEachDirection((d) => ({ ...exact[d], iops: iops[d] / joined(d) }));
+      const limit = inEachDirection((d) => ({
+        iops: Math.ceil(iops[d]),
+        throughputBytes: Math.ceil(exact[d].throughputBytes * (isHeldByPieces[d] ? SLACK : 1)),
+      }));
+      return [user.key, { exact, allowed, limit, isHeldByPieces }];
     }),
   );
 }

@@ -4,7 +4,7 @@ import { KIB } from '../lib/quantity.js';
 import { IOPS_STEP } from './brakes.js';
 import { SLICE_SECONDS } from './model.js';
 import { isSameOrder, type BrakeOrder } from './orders.js';
-import { DIRECTIONS, type Direction, type Measure } from './rates.js';
+import { DIRECTIONS, inEachDirection, type Direction, type Measure } from './rates.js';
 
 /*
  * io.max hands a slice out in advance, and a new limit inherits that debt. In Linux 6.1 to 6.5, a debt beyond the new
@@ -48,7 +48,7 @@ function towards({ limit }: BrakeOrder, wanted: BrakeOrder, repaidSeconds: numbe
     // What is less than a step lets no request through, but repays.
     return { iops: isCovered ? goal.iops : (steps + 1) * IOPS_STEP - 1, throughputBytes };
   }
-  return { ...wanted, limit: { read: rateIn('read'), write: rateIn('write') } };
+  return { ...wanted, limit: inEachDirection(rateIn) };
 }
 
 function advance(before: Step | undefined, wanted: BrakeOrder, used: IoUsage, nowMs: number): Step {

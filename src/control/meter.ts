@@ -2,7 +2,7 @@ import { FEW_REQUESTS } from './brakes.js';
 import { loadOf, type Ceilings } from './ceilings.js';
 import { DEEP, learnLatency, NEVER_IDLE, readQueue, type Queue, type UnloadedLatency } from './queue.js';
 import type { Tick } from './model.js';
-import { blend, DIRECTIONS, sum, totalIops, type Direction } from './rates.js';
+import { blend, DIRECTIONS, inEachDirection, sum, totalIops } from './rates.js';
 import type { Scene } from './scene.js';
 import { advanceUsers, keyOf, MEMORY_SECONDS, type User } from './users.js';
 import { capUsage, type IoUsage } from '../lib/disk/usage.js';
@@ -89,8 +89,7 @@ export function sceneOf(meters: readonly [Meter, ...Meter[]], control: Control, 
   const weighted = (figure: (meter: Meter) => number): number =>
     sum(meters, (each) => figure(each) * (totalIops(each.tick.disk.usage) + 1e-9)) /
     (totalIops(usage) + 1e-9 * meters.length);
-  const longest = (direction: Direction): number => Math.max(...meters.map(({ queue }) => queue.excessMs[direction]));
-  const excessBy = { read: longest('read'), write: longest('write') };
+  const excessBy = inEachDirection((d) => Math.max(...meters.map(({ queue }) => queue.excessMs[d])));
   const stands = meters.some(({ queue }) => queue.stands);
   const enforced = meters.every((each) => each.tick.facts.enforced);
   const isPacingInForce = pacing !== undefined && tick.costState === 'in-force';

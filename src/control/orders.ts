@@ -40,11 +40,8 @@ const CHECKPOINT_SECONDS = 1.5;
  * Under io.cost a brake only keeps the shares. io.max drops what is less than a step, so it gets one more. A step of
  * large pieces is much of a disk, and the kernel can pass 1.3 times a model of those, so they get it only if they lack it.
  */
-function paced({ limit, exact }: Brake): IoUsage {
-  function needsStep(direction: Direction): boolean {
-    const isHeldByPieces = limit[direction].throughputBytes > 2 * exact[direction].throughputBytes;
-    return !isHeldByPieces || exact[direction].iops > LACKING * limit[direction].iops;
-  }
+function paced({ limit, exact, isHeldByPieces }: Brake): IoUsage {
+  const needsStep = (d: Direction): boolean => !isHeldByPieces[d] || exact[d].iops > LACKING * limit[d].iops;
   return usageFrom(
     (d, measure) => Math.ceil(PACED_SLACK * limit[d][measure]) + (measure === 'iops' && needsStep(d) ? IOPS_STEP : 0),
   );

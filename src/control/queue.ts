@@ -2,7 +2,7 @@ import type { IoRate } from '../lib/disk/io.js';
 import { KIB } from '../lib/quantity.js';
 import type { DiskWindow } from '../measure/window.js';
 import type { Tick } from './model.js';
-import { requestBytes, smooth, totalIops, type Direction } from './rates.js';
+import { inEachDirection, requestBytes, smooth, totalIops, type Direction } from './rates.js';
 
 /* What a disk's own counters say about its queue. */
 
@@ -71,7 +71,7 @@ export function learnLatency(known: UnloadedLatency, { disk, facts }: Tick): Unl
     if (!isQuiet || isSickAt(latencyMs, before)) return before;
     return smooth(before, Math.min(latencyMs, QUEUED_RATIO * before), disk.seconds, RISE_SECONDS);
   }
-  return { read: learn('read'), write: learn('write') };
+  return inEachDirection(learn);
 }
 
 /** Without an IO scheduler, requests wait for a tag before the disk counts them. Only pressure shows that queue. */
@@ -113,7 +113,7 @@ export function readQueue(
     const aloneMs = small[direction] + (1000 * largeBytes(disk, direction)) / bytesPerSecond;
     return Math.max(0, (hiddenMs >= QUEUED_RATIO * meanMs ? Math.max(hiddenMs, latencyMs) : latencyMs) - aloneMs);
   }
-  const excessMs = { read: excessOf('read'), write: excessOf('write') };
+  const excessMs = inEachDirection(excessOf);
   const isDiscarding = (disk.discards.iops * (disk.discardLatencyMs ?? 0)) / 1000 >= 0.5;
   // A fast cache for writes does not make a short wait a queue. Beside discards, a smaller rise is no chance.
   const leastMs = (isDiscarding ? 0.5 : QUEUED_RATIO - 1) * Math.max(small.read, unloadedMs);

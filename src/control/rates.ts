@@ -8,6 +8,10 @@ export type Direction = (typeof DIRECTIONS)[number];
 export const MEASURES = ['iops', 'throughputBytes'] as const;
 export type Measure = (typeof MEASURES)[number];
 
+export function inEachDirection<Value>(valueIn: (direction: Direction) => Value): Record<Direction, Value> {
+  return { read: valueIn('read'), write: valueIn('write') };
+}
+
 export function usageFrom(figure: (direction: Direction, measure: Measure) => number): IoUsage {
   return {
     read: { iops: figure('read', 'iops'), throughputBytes: figure('read', 'throughputBytes') },
