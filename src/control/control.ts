@@ -23,9 +23,10 @@ import { planBrakes, shareOut, undrained, type Brake, type Budget } from './brak
 import { loadOf, stretchCeilings } from './ceilings.js';
 import { judgeQueue, keepsStalling, NOBODY, type Verdict } from './contention.js';
 import { advanceDrain, brakingOf, drain, isWorkingOff } from './drain.js';
-import { advanceEstimate, isDistrusted, type Estimate } from './estimate.js';
+import { advanceEstimate, type Estimate } from './estimate.js';
 import { favour } from './favour.js';
 import { commitsBesideWriteback, judgeDirtyPages } from './flushes.js';
+import { distrustGuess, isDistrusted } from './guess.js';
 import { admitHeirs, advanceHeirs, brakeOf, NO_HEIRS, type Heirs } from './heirs.js';
 import { admit, makeUpUse, prune, restart, rolesIn, steadyMs, UNPAID_SECONDS, weigh, withoutPassers } from './hold.js';
 import type { Hold } from './hold-state.js';
@@ -76,8 +77,6 @@ const USUAL_DRAIN_MS = 1500;
 const [FIRST_REST_MS, REST_MS] = [4000, 30_000];
 /** A hold begins on a measurement that is this fresh, or else on a guess that it distrusts. */
 export const FRESH_MS = 5000;
-/** A first flush on a disk that was never measured starts from this part of the guess, and probes upwards. */
-const UNMEASURED_FRACTION = 1 / 8;
 const NO_BRAKES: ReadonlyMap<string, Brake> = new Map();
 
 export function newControl(estimate: Estimate): Control {
@@ -92,14 +91,6 @@ export const released = (control: Control): Control => ({
   heirs: NO_HEIRS,
   pacing: undefined,
 });
-
-function distrustGuess(estimate: Estimate): Estimate {
-  const { ceilings, best, known } = estimate;
-  if (known.includes('throughputBytes')) return estimate;
-  const proven = best.read.throughputBytes + best.write.throughputBytes;
-  const throughputBytes = Math.max(proven, UNMEASURED_FRACTION * estimate.guessedBytes);
-  return { ...estimate, measured: undefined, ceilings: { ...ceilings, both: { ...ceilings.both, throughputBytes } } };
-}
 
 function judge(control: Control, scene: Scene): Control {
   const { estimate } = control;
@@ -162,7 +153,7 @@ function advancePhase(control: Control, before: Control, scene: Scene): Control 
   if (isUnsettled || !isProbeDue(weighed, estimate, scene)) return { ...control, hold: weighed };
   const hopeful = restored(estimate, nowMs);
   if (hopeful) return { ...control, estimate: hopeful, hold: tryCeilings(weighed) };
-  return { ...control, hold: isPressed ? startProbe(weighed, estimate, scene) : weighed };
+  return { ...control, ...(isPressed ? startProbe(weighed, estimate, scene) : { hold: weighed }) };
 }
 
 function budgetOf({ phase, heat, makeUp }: Hold, { ceilings, mean }: Estimate, scene: Scene): Budget {
@@ -174,8 +165,9 @@ function budgetOf({ phase, heat, makeUp }: Hold, { ceilings, mean }: Estimate, s
     const delivered = isOutlasted ? Math.max(DRAIN_HEAT, Math.min(1, loadOf(mean, ceilings))) : 1;
     return { ...steady, ceilings: stretchCeilings(ceilings, [], delivered), heat: DRAIN_HEAT };
   }
-  const stretched = stretchCeilings(ceilings, phase.spared, phase.gain);
-  return { ceilings: stretched, mean, heat: TOP_HEAT + makeUp, isProbing: true };
+  // The ceilings that it spares stay as cool as they were.
+  const stretched = stretchCeilings(ceilings, phase.spared, (phase.gain * TOP_HEAT) / heat);
+  return { ...steady, ceilings: stretched, isProbing: true };
 }
 
 /** io.cost is for victims that brakes have not helped enough, and for hogs that a brake would hurt or cannot hold. */

@@ -272,7 +272,3 @@ function takeIn(before: Estimate, seen: Spell, pressing: IoUsage, scene: Scene):
     known,
   };
 }
-
-/** No queue has shown its bytes a second, and they are below what the disk was first taken for. */
-export const isDistrusted = ({ known, ceilings, guessedBytes }: Estimate): boolean =>
-  !known.includes('throughputBytes') && ceilings.both.throughputBytes < guessedBytes;

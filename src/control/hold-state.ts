@@ -32,6 +32,8 @@ export interface Probe {
   /** The work that the disk has done beyond its ceilings, and whether that is more than its burst credit. */
   surplusSeconds: number;
   isSteep: boolean;
+  /** The most that it has done in a window that showed a queue. */
+  queuedLoad: number;
 }
 
 export type Phase =
@@ -51,8 +53,11 @@ export interface Hold {
   makeUp: number;
   phase: Phase;
   lastNeededMs: number;
-  /** `tried` is the kind of IO that the last one was made with, at the ceiling of that time. */
-  probes: { count: number; lastMs: number; creditSeconds: number; tried?: IoUsage };
+  /**
+   * `tried` is the kind of IO that the last one was made with, at the ceiling of that time. `queuedLoad` is as in a
+   * probe, for all that have found the same disk.
+   */
+  probes: { count: number; lastMs: number; creditSeconds: number; queuedLoad: number; tried?: IoUsage };
   /** How the disk looks while steady brakes are pressed. */
   usual: { excessMs: number; busyFraction: number; load: number };
   /** How long victims have gone on losing time, and how long none of them has gained. */

@@ -82,7 +82,7 @@ export function admit(before: Hold | undefined, verdict: Verdict, scene: Scene, 
     if (!readsFreely) victims.delete(user.key);
     hogs.set(user.key, { lastHeldMs: nowMs, free: user.inQueue, proofSeconds: Infinity, readsFreely });
   }
-  const probes = { count: 0, lastMs: nowMs, creditSeconds: FIRST_CREDIT_SECONDS };
+  const probes = { count: 0, lastMs: nowMs, creditSeconds: FIRST_CREDIT_SECONDS, queuedLoad: 1 };
   const usual = { excessMs: 0, busyFraction: 0, load: 0 };
   const fresh = { heat: TOP_HEAT, used: TOP_HEAT, phase: { kind: 'steady' as const }, probes, usual };
   const hold = { ...fresh, ...NO_DEBTS, ...before, hogs, victims, lastNeededMs: nowMs };

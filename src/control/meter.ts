@@ -59,7 +59,7 @@ export function advanceMeter(
   const { ceilings } = control.estimate;
   // A disk that looks quiet may wait for another one.
   const isAlone = totalIops(all) < 2 * totalIops(tick.disk.usage) + 1 || known.read === undefined;
-  const unloaded = isAlone ? learnLatency(known, tick) : known;
+  const unloaded = isAlone ? learnLatency(known, tick, control.brakes.size > 0) : known;
   function isFree(id: string): boolean {
     const [limit, usage] = [tick.parties.get(id)?.limit, tick.activity?.get(id)?.usage];
     const meetsLimit = limit !== undefined && usage !== undefined && capUsage(usage, limit) >= HELD_FRACTION;
@@ -75,7 +75,9 @@ export function advanceMeter(
     Math.min(before.tick.disk.inFlight, tick.disk.inFlight) > 0;
   const { inFlight, queueDepth, busyFraction } = tick.disk;
   const leastInFlight = Math.min(inFlight, before?.tick.disk.inFlight ?? 0);
-  const isBackedUp = busyFraction >= NEVER_IDLE && leastInFlight >= Math.max(2 * DEEP, queueDepth / 4);
+  // A disk that works on many requests at once is never idle either, with no queue at all.
+  const isBackedUp =
+    queue.queued.length > 0 && busyFraction >= NEVER_IDLE && leastInFlight >= Math.max(2 * DEEP, queueDepth / 4);
   return { tick, unloaded, journal, queue, isQueuedThroughout, isBackedUp, users };
 }
 

@@ -1,11 +1,13 @@
+import { addIo } from '../lib/disk/io.js';
 import { NO_USAGE } from '../measure/window.js';
 import { loadOf, mixDistance, nearestCeiling, type Ceiling } from './ceilings.js';
 import { drain } from './drain.js';
-import { isDistrusted, type Estimate } from './estimate.js';
+import type { Estimate } from './estimate.js';
+import { isDistrusted, raiseGuess } from './guess.js';
 import { hasWriteback } from './hold.js';
 import type { Hold, Probe } from './hold-state.js';
 import { TOP_HEAT } from './model.js';
-import { BUSY_FRACTION, DEEP, NEVER_IDLE } from './queue.js';
+import { BUSY_FRACTION, DEEP, isLargeIo, NEVER_IDLE } from './queue.js';
 import { scaleUsage, totalIops } from './rates.js';
 import type { Scene } from './scene.js';
 import { restored } from './slowdown.js';
@@ -65,8 +67,11 @@ export function isProbeDue(hold: Hold, estimate: Estimate, scene: Scene): boolea
   return sinceMs >= Math.min(GAP.mostMs * (hasWriteback(hold, scene) ? RARER : 1), gapMs);
 }
 
-/** Hogs that meet different ceilings take turns, since the first queue ends a probe. */
-export function startProbe(hold: Hold, estimate: Estimate, scene: Scene): Hold {
+/**
+ * Hogs that meet different ceilings take turns, since the first queue ends a probe. Where that is always another
+ * ceiling's, a guess would stay low for good, so each probe of it begins a step above the last.
+ */
+export function startProbe(hold: Hold, estimate: Estimate, scene: Scene): { hold: Hold; estimate: Estimate } {
   const { mean, ceilings, measured } = estimate;
   const turns = ceilingsMet(hold, estimate, scene);
   const guess = turns.find((ceiling) => isGuess(estimate, ceiling));
@@ -74,23 +79,35 @@ export function startProbe(hold: Hold, estimate: Estimate, scene: Scene): Hold {
   // io.cost has one budget for all IO, which a ceiling that is spared would hold down.
   const spared = scene.isPacingInForce ? [] : turns.filter((each) => each !== turn);
   const probes = { ...hold.probes, tried: scaleUsage(mean, 1 / (loadOf(mean, ceilings) || 1)) };
-  const phase = { spared, gain: FIRST_GAIN, seconds: 0, surplusSeconds: 0, isSteep: !measured || !!guess };
-  return { ...hold, probes, phase: { kind: 'probe', ...phase } };
+  const phase = {
+    spared,
+    gain: FIRST_GAIN,
+    seconds: 0,
+    surplusSeconds: 0,
+    queuedLoad: 0,
+    isSteep: !measured || !!guess,
+  };
+  return {
+    hold: { ...hold, probes, phase: { kind: 'probe', ...phase } },
+    estimate: guess && probes.count > 0 ? raiseGuess(estimate, STEEP.factor) : estimate,
+  };
 }
 
 /** Ceilings that are only hoped for are watched like any probe, so that the first queue takes them back. */
 export const tryCeilings = (hold: Hold): Hold => ({
   ...hold,
-  phase: { kind: 'probe', spared: [], gain: 1, seconds: 0, surplusSeconds: 0, isSteep: true },
+  phase: { kind: 'probe', spared: [], gain: 1, seconds: 0, surplusSeconds: 0, queuedLoad: 0, isSteep: true },
 });
 
-function endProbe(hold: Hold, scene: Scene, creditSeconds = hold.probes.creditSeconds): Hold {
+function endProbe(hold: Hold, scene: Scene, found: Partial<Hold['probes']> = {}): Hold {
+  const { probes, phase } = hold;
+  const queuedLoad = Math.max(probes.queuedLoad, phase.kind === 'probe' ? phase.queuedLoad : 0);
   return {
     ...hold,
     heat: hold.delayedSeconds <= 0 ? Math.min(TOP_HEAT, hold.heat + WARMING) : hold.heat,
     // A queue that is still growing is about twice as long at the end of a window as on average.
     phase: drain({ ...scene, excessMs: 2 * scene.excessMs }),
-    probes: { ...hold.probes, count: hold.probes.count + 1, lastMs: scene.nowMs, creditSeconds },
+    probes: { ...probes, count: probes.count + 1, lastMs: scene.nowMs, queuedLoad, ...found },
   };
 }
 
@@ -123,14 +140,22 @@ export function advanceProbe(
   const { phase, probes } = hold;
   if (phase.kind !== 'probe') return hold;
   if (measured?.atMs === scene.nowMs) {
-    const wasCredit = phase.isSteep && measured.sinceMs < scene.nowMs;
-    const creditSeconds = Math.min(MOST_CREDIT_SECONDS, wasCredit ? 3 * phase.surplusSeconds : 0);
-    return endProbe(hold, scene, Math.max(probes.creditSeconds, creditSeconds));
+    if (measured.sinceMs === scene.nowMs) return endProbe(hold, scene, { queuedLoad: 1 });
+    const creditSeconds = Math.min(MOST_CREDIT_SECONDS, phase.isSteep ? 3 * phase.surplusSeconds : 0);
+    return endProbe(hold, scene, { creditSeconds: Math.max(probes.creditSeconds, creditSeconds) });
   }
   const load = loadOf(scene.usage, ceilings);
-  if (!phase.isSteep && showsQueue(hold, phase, scene, load)) return endProbe(hold, scene);
+  const hasQueue = !phase.isSteep && showsQueue(hold, phase, scene, load);
+  const probe = { ...phase, queuedLoad: Math.max(phase.queuedLoad, hasQueue ? load : 0) };
+  // To do far more than before under a queue takes credit, or a faster disk, and only a probe that goes on can tell which.
+  // Where requests are large, one more in a window would look the same.
+  const isInDoubt =
+    !isLargeIo(addIo(scene.usage.read, scene.usage.write)) &&
+    load >= AGREEMENT &&
+    probe.queuedLoad >= AGREEMENT * probes.queuedLoad;
+  if (hasQueue && !isInDoubt) return endProbe({ ...hold, phase: probe }, scene);
 
-  const going = (change: Partial<Probe>): Hold => ({ ...hold, phase: { ...phase, ...change } });
+  const going = (change: Partial<Probe>): Hold => ({ ...hold, phase: { ...probe, ...change } });
   // The queue has to stand until it is measured, but need not grow.
   if (phase.isSteep && scene.stands && scene.busyFraction >= NEVER_IDLE)
     return going({ gain: Math.min(phase.gain, Math.max(1, load) / TOP_HEAT) });
@@ -140,8 +165,7 @@ export function advanceProbe(
   const seconds = phase.seconds + scene.seconds;
   const isStuck = !phase.isSteep && scene.stands && seconds >= GENTLE.seconds / 2 && surplusSeconds < seconds / 20;
   if (isStuck) return endProbe(hold, scene);
-  if (phase.gain > IDLE_GAIN * Math.max(1, load))
-    return endProbe({ ...hold, probes: { ...probes, tried: NO_USAGE } }, scene);
+  if (phase.gain > IDLE_GAIN * Math.max(1, load)) return endProbe(hold, scene, { tried: NO_USAGE });
   const isSteep = phase.isSteep || (surplusSeconds > probes.creditSeconds && seconds >= GENTLE.seconds / 2);
   const step = isSteep ? STEEP : GENTLE;
   // Where a probe gets nowhere, the ceilings that it spares are in its way.

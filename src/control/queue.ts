@@ -54,16 +54,19 @@ function largeBytes({ usage }: DiskWindow, direction: Direction): number {
 const isSickAt = (latencyMs: number, unloadedMs: number): boolean =>
   latencyMs >= Math.max(SICK_MS, QUEUED_RATIO ** 2 * unloadedMs);
 
-export function learnLatency(known: UnloadedLatency, { disk, facts }: Tick): UnloadedLatency {
+export function learnLatency(known: UnloadedLatency, { disk, facts }: Tick, hasBrakes: boolean): UnloadedLatency {
   function learn(direction: Direction): number | undefined {
     const [before, latencyMs] = [known[direction], latencyOf(disk, direction)];
     // The kernel counts whole milliseconds, so a few fast requests may add up to nothing.
     if (!latencyMs || largeBytes(disk, direction) > 0) return before;
-    const isQuiet = disk.queueDepth < Math.min(0.5, DEEP * disk.busyFraction);
-    // Too few to wait for each other, and the other direction shows that they wait for nothing else.
+    const ownDepth = (disk.usage[direction].iops * latencyMs) / 1000;
+    // Requests overlapped for too little of this direction's time to have waited for each other.
+    const isQuiet = disk.queueDepth < 0.5 && disk.queueDepth - disk.busyFraction < ownDepth - ownDepth / DEEP;
+    // They came one at a time, which behind a brake they never do, and the other direction shows no queue either.
     const other = direction === 'read' ? 'write' : 'read';
     const isUnhindered =
-      (disk.usage[direction].iops * latencyMs) / 1000 < DEEP &&
+      !hasBrakes &&
+      ownDepth < DEEP * disk.busyFraction &&
       (latencyOf(disk, other) ?? Infinity) < DEEP * (known[other] ?? 0);
     if (before === undefined)
       return isQuiet || isUnhindered || latencyMs < facts.guessedLatencyMs ? latencyMs : undefined;
