@@ -66,7 +66,10 @@ await t.test("a second group serves xfs, with the class's mount options", async 
 
 await t.test('after a reboot that renames the disks and activates nothing, data and layout are intact', async (t) => {
   const small = await waitForVolume('small');
-  t.same((await logicalVolumes())[small], ['vdb']);
+  // What an earlier agent has published about the two disks decides which comes first.
+  const before = (await logicalVolumes())[small];
+  t.equal(before.length, 1);
+  const swapped = before[0] === 'vdb' ? 'vdc' : 'vdb';
   await ssh(`vgchange -q --setautoactivation n ${GROUP}`);
   await rebootGuest({ swapDisks: true });
   await startPods(user);
@@ -74,5 +77,5 @@ await t.test('after a reboot that renames the disks and activates nothing, data 
 
   await apply(claim('next', '8Mi', demanding));
   const next = await waitForVolume('next');
-  t.has(await logicalVolumes(), { [small]: ['vdc'], [next]: ['vdb'] });
+  t.has(await logicalVolumes(), { [small]: [swapped], [next]: before });
 });
