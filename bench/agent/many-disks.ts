@@ -4,7 +4,7 @@ import { tuneRuntime } from '../../src/agent/runtime.js';
 import { parseConfig } from '../../src/config/load.js';
 import { BigNode, podManifest } from './big-node.js';
 import { Contention } from './contention.js';
-import { Protector, Reconciler, replayHost, stateFolderAt } from './pass.js';
+import { planningOf, Protector, Reconciler, replayHost, stateFolderAt } from './pass.js';
 
 const DISKS = 128;
 const [SETTLING_MS, MEASURED_MS, PASS_MS] = [40_000, 40_000, 5000];
@@ -53,8 +53,7 @@ export function measureManyDisks(load: 'calm' | 'lone' | 'contended') {
     if (nowMs - passedMs >= PASS_MS) {
       passedMs = nowMs;
       reconciler.lessons = protector.lessons();
-      const { snapshot: inventory, config, plan } = reconciler.pass({ view, configFile, nowMs: Date.now() });
-      protector.follow({ inventory, config, plan });
+      protector.follow(planningOf(reconciler.pass({ view, configFile, nowMs: Date.now() })));
       protector.report();
     }
     if (protector.tick(reconciler))

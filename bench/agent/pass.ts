@@ -9,7 +9,13 @@ import { VDB_MODEL } from '../../test/support/node.js';
 import { BigNode, CLAIM_ANNOTATIONS, hasClaim, podManifest } from './big-node.js';
 
 // Bundled, as it ships: the TypeScript loader wraps every closure, which would be measured too.
-const contents = ['agent/reconciler', 'agent/protection/protector', 'replay/kernel', 'state/folder']
+const contents = [
+  'agent/reconciler',
+  'agent/protection/planning',
+  'agent/protection/protector',
+  'replay/kernel',
+  'state/folder',
+]
   .map((module) => `export * from './${module}.js';`)
   .join('');
 const outfile = join(ROOT, 'node_modules/.cache/ioqos-pass.mjs');
@@ -21,7 +27,7 @@ await build({
   packages: 'external',
   outfile,
 });
-export const { Protector, Reconciler, replayHost, stateFolderAt } = await import(outfile);
+export const { planningOf, Protector, Reconciler, replayHost, stateFolderAt } = await import(outfile);
 
 const ROUNDS = 200;
 const median = (numbers) => numbers.toSorted((a, b) => a - b)[numbers.length >> 1];

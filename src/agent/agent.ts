@@ -18,6 +18,7 @@ import { lostRecordProblem, Publisher, wantedAnnotations } from './publisher.js'
 import { monotonicMs } from '../measure/sample.js';
 import { OutcomeReporter } from './outcome-reporter.js';
 import { ProtectionLoop } from './protection/loop.js';
+import { planningOf } from './protection/planning.js';
 import { Protector } from './protection/protector.js';
 import { Reconciler, type PassInputs } from './reconciler.js';
 
@@ -304,9 +305,7 @@ export class Agent {
     const { reconciler, protector } = this;
     reconciler.lessons = protector.lessons();
     const status = reconciler.pass(inputs);
-    const { snapshot: inventory, config, plan } = status;
-    const isWatched = config && config.mode !== 'off' && !hostProblem(inventory);
-    protector.follow(isWatched ? { inventory, config, plan } : undefined);
+    protector.follow(planningOf(status));
     protector.takeCensus(reconciler.podSample);
     this.protectionLoop.follow();
     return status;

@@ -50,12 +50,18 @@ export function missesGoal({ party: { latencyGoalMs: goalMs } }: User, { latency
   return goalMs !== undefined && latencyMs > goalMs && isGoalReachable(goalMs, unloadedMs);
 }
 
+/** It waits as it asked to, and a brake on those who go first would undo that. */
+const givesWay = ({ party }: User, { users, nowMs }: Scene): boolean =>
+  party.isServedLast === true &&
+  users.some((other) => !other.party.isServedLast && isActive(other, nowMs) && canFillQueue(other));
+
 /** Those who lose time now, whoever is to blame. A party that gets all that its own limit allows loses nothing. A known victim need not prove it again. */
 export function sufferers(scene: Scene, isKnown?: (user: User) => boolean): User[] {
   return scene.users.filter(
     (user) =>
       isActive(user, scene.nowMs) &&
       !isAtLimit(user) &&
+      !givesWay(user, scene) &&
       (Math.min(isKnown?.(user) ? 1 : user.lost, user.losing) >= VICTIM_LOSS || missesGoal(user, scene)),
   );
 }

@@ -27,6 +27,8 @@ export interface Party {
   reservedFraction: number;
   background: boolean;
   foreground: boolean;
+  /** It has the idle priority, so the disk's scheduler serves all others first. */
+  isServedLast?: boolean | undefined;
   /** The least memory that a container of it may have, page cache included. */
   memoryLimitBytes?: number | undefined;
   latencyGoalMs?: number | undefined;

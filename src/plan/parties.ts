@@ -11,6 +11,7 @@ import type { Inventory, ObservedPod } from './inventory.js';
 import { readersFor } from './known-pods.js';
 import { podLease } from './leases.js';
 import type { Plan, PlannedDisk, PlannedPod } from './model.js';
+import { honoursPriority } from './priority.js';
 import { isVerifyPod } from './verify-pods.js';
 
 /* Who uses a disk, as the governor sees it. */
@@ -19,6 +20,8 @@ export interface Planning {
   inventory: Inventory;
   config: Config;
   plan: Plan;
+  /** The pods whose IO has the idle priority in the kernel. */
+  idlePodUids?: ReadonlySet<string>;
 }
 
 /** The pod's UID, or the node's party for a pod that is part of the node. */
@@ -96,10 +99,16 @@ export function partyOn(planning: Planning, disk: PlannedDisk, id: string): Part
   if (!observed) return undefined;
   const granted = planned && entitlementOn(inventory, planned, disk.device);
   const isCapped = config.mode === 'enforce' && !podLease(inventory.leases, id);
+  const isServedLast =
+    planning.idlePodUids?.has(id) === true &&
+    inventory.devices.some((device) => device.number === disk.device && honoursPriority(device));
   return {
     ...PLAIN,
     ...granted,
     id,
+    isServedLast,
+    // Brakes end the queue in which the scheduler chooses, so they have to keep its order.
+    background: isServedLast || granted?.background === true,
     governable: isGovernable(observed, planning),
     memoryLimitBytes: observed.pod && memoryLimitOf(observed.pod),
     request: granted && config.volumes.reservations ? granted.request : NO_IO,

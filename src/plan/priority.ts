@@ -6,6 +6,7 @@ import {
   type PriorityClass,
 } from '../lib/sharing/priority.js';
 import type { Finding, Problem } from '../base/findings.js';
+import type { BlockDevice } from '../host/block-devices.js';
 import { joinParts, objectReference, type KnownPod, type PlanContext } from './context.js';
 import type { Want } from './intent.js';
 import type { PlanPart } from './model.js';
@@ -31,13 +32,14 @@ export function annotatedClass({ pod, policy }: Pick<KnownPod, 'pod' | 'policy'>
   return { asked };
 }
 
-/** Only mq-deadline honours priority between cgroups. What counts is the pod's data disks, or else the root disks. */
+/** Only mq-deadline honours priority between cgroups. */
+export const honoursPriority = ({ scheduler }: BlockDevice): boolean => scheduler === 'mq-deadline';
+
+/** What counts is the pod's data disks, or else the root disks. */
 function ignoredPriority({ inventory, devices }: PlanContext, { claims }: KnownPod): Problem | undefined {
   const dataDisks = claims.flatMap(({ backing }) => backing?.disks ?? []);
   const disks = dataDisks.length > 0 ? dataDisks : inventory.rootFolders.flatMap(({ backing }) => backing.disks);
-  const ignoring = disks
-    .flatMap((number) => devices.get(number) ?? [])
-    .find(({ scheduler }) => scheduler !== 'mq-deadline');
+  const ignoring = disks.flatMap((number) => devices.get(number) ?? []).find((device) => !honoursPriority(device));
   return (
     ignoring && {
       code: 'scheduler-ignores-priority',

@@ -90,6 +90,25 @@ t.test('nobody is held back unless protection is enforced and the pod may be', a
   t.ok(governing(t, {}, skip).usualHogLimit() < 650, 'a skip that is not allowed sheds nothing');
 });
 
+t.test('nobody is braked for a pod that the kernel serves last, but for another such pod', async (t) => {
+  function hogLimit({ idle = ['db'], scheduler = 'mq-deadline', hasFile = true }) {
+    const node = governing(t, {}, (node) => {
+      node.put('/sys/block/vdb/queue/scheduler', `[${scheduler}]\n`);
+      for (const pod of idle) {
+        node.pod(pod).metadata.annotations = { 'ioqos/priority-class': 'idle' };
+        const folder = `/sys/fs/cgroup${node.cgroup(pod)}`;
+        for (const name of hasFile ? node.host.list(folder) : [])
+          node.put(`${folder}/${name}/io.prio.class`, 'no-change\n');
+      }
+    });
+    return node.usualHogLimit();
+  }
+  t.equal(hogLimit({}), Infinity);
+  t.ok(hogLimit({ idle: ['db', 'batch'] }) < 650, 'the hog is idle too');
+  t.ok(hogLimit({ scheduler: 'none' }) < 650, 'the scheduler ignores priority');
+  t.ok(hogLimit({ hasFile: false }) < 650, 'the kernel has no priority');
+});
+
 const deleting = (graceSeconds) => (node) =>
   Object.assign(node.pod('batch').metadata, {
     deletionTimestamp: new Date(node.nowMs + graceSeconds * 1000).toISOString(),

@@ -1,3 +1,4 @@
+import { planningOf } from '../../src/agent/protection/planning.js';
 import { Protector } from '../../src/agent/protection/protector.js';
 import { parseLimits } from '../../src/host/io-max.js';
 import { ScratchNode, VDB } from './node.js';
@@ -24,8 +25,7 @@ export class GovernedNode extends ScratchNode {
   pass(afterMs = 0) {
     this.reconciler.lessons = this.protector.lessons();
     this.status = super.pass(afterMs);
-    const { snapshot: inventory, config, plan } = this.status;
-    this.protector.follow(config?.mode === 'off' ? undefined : { inventory, config, plan });
+    this.protector.follow(planningOf(this.status));
     this.protector.takeCensus(this.reconciler.podSample);
     return this.status;
   }

@@ -1,5 +1,7 @@
 import t from 'tap';
+import { objectsFor, prepareDisk, releaseDisk, runLoads, start, tenant } from '../../../bench/isolation/rig.js';
 import * as lab from '../../lab/index.js';
+import { activeSpan, ratesBetween } from '../../support/io-load.js';
 
 await lab.ensureLab({ kernel: 'ioprio' });
 await lab.installIoqos();
@@ -22,4 +24,24 @@ t.test('each container gets the priority, again after a restart, and loses it wi
   t.ok(await becomes('idle'));
   await lab.kubectl(['annotate', 'pod', 'prio', 'ioqos/priority-class-']);
   t.ok(await becomes('no-change'));
+});
+
+t.test('protection does not hand an idle pod the share that the kernel keeps from it', async (t) => {
+  const pair = [tenant('idle', 'BestEffort'), tenant('normal', 'BestEffort')];
+  const objects = objectsFor(pair, 0, { idle: { annotations: { 'ioqos/priority-class': 'idle' } } });
+  t.teardown(async () => {
+    await lab.remove(objects);
+    await releaseDisk();
+    await lab.ssh('echo none >/sys/block/vdb/queue/scheduler');
+  });
+  await prepareDisk();
+  await lab.ssh('echo mq-deadline >/sys/block/vdb/queue/scheduler');
+  await start(pair, objects);
+
+  // The scheduler serves an idle pod every 10 s, and only after a few such turns does its wait show.
+  const { samples } = await runLoads(pair.map((each) => [each, { iodepth: 64, runtime: 60 }]));
+  const { from, to } = activeSpan(samples, 1);
+  const [idle, normal] = ratesBetween(samples, from + 25, to - 1.5);
+  t.comment(`idle ${Math.round(idle)} B/s, normal ${Math.round(normal)} B/s`);
+  t.ok(idle < 0.1 * (idle + normal));
 });
