@@ -64,6 +64,11 @@ export function raiseCeilings(ceilings: Ceilings, delivered: IoUsage): Ceilings 
   return ceilingsFrom((lane) => maxIo(ceilings[lane], rateIn(delivered, lane)));
 }
 
+export const withCeiling = (ceilings: Ceilings, { lane, measure }: Ceiling, figure: number): Ceilings => ({
+  ...ceilings,
+  [lane]: { ...ceilings[lane], [measure]: figure },
+});
+
 const workOf = ({ iops, throughputBytes }: IoRate): number => Math.max(iops, throughputBytes / SMALL_REQUEST_BYTES);
 
 /** A direction that gets only crumbs is starved by the other, and has met no ceiling of its own. */
@@ -76,7 +81,7 @@ export function measureCeiling(ceilings: Ceilings, delivered: IoUsage, lane: Lan
   const other = lane === 'both' ? {} : lane === 'read' ? { write: ceilings.write } : { read: ceilings.read };
   const raised = { ...raiseCeilings(ceilings, delivered), ...other };
   if (isStarved(delivered, lane)) return raised;
-  return { ...raised, [lane]: { ...raised[lane], [measure]: Math.max(1, rateIn(delivered, lane)[measure]) } };
+  return withCeiling(raised, { lane, measure }, Math.max(1, rateIn(delivered, lane)[measure]));
 }
 
 /** All the ceilings but those that are `spared`, times `factor`. */

@@ -42,6 +42,8 @@ const LEAST_IOPS = 20;
 export const ALWAYS = 0.7;
 /** Those who fill a queue make at least this part of it together. */
 const LARGE_PART = 0.4;
+/** A disk that delivers less than this part of its ceiling under a queue has slowed down. */
+const USUAL_SPEED = 0.6;
 export const NOBODY: Verdict = { victims: [], hogs: [] };
 
 export const isGoalReachable = (goalMs: number, unloadedMs: number): boolean => goalMs >= 1.1 * unloadedMs;
@@ -163,8 +165,9 @@ function isWronged(user: User, contest: Contest, { filling, throng }: Fillers): 
   return user.lost >= LASTING_LOSS && Math.max(load(user), loadOf(user.mix, ceilings)) < due;
 }
 
-/** The queue is neither the bursts of brakes nor the end of a drain. */
-const lasts = ({ scene, roles }: Contest): boolean => scene.isBackedUp && !roles.areVictimsCatchingUp;
+/** The queue is not the bursts of brakes, the end of a drain, or a slow spell that has yet to be measured. */
+const lasts = ({ scene, roles, filled }: Contest): boolean =>
+  scene.isBackedUp && !roles.areVictimsCatchingUp && filled > USUAL_SPEED;
 
 /** Any queue makes a victim look deep. To become a hog it must keep one of its own, and a long one if it takes little. */
 function hasTurned(user: User, contest: Contest, victims: readonly User[]): boolean {

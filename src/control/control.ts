@@ -11,8 +11,8 @@
  *  3. One budget, 95% of that, is divided among those who press on it. Light parties keep all that they use, and each
  *     hog's share becomes its io.max (shares.ts, brakes.ts, stagger.ts, descent.ts). A drain takes the queue away
  *     (drain.ts). Work that is lost on the way is made up, so that the disk keeps its least use (hold.ts).
- *  4. A brake must pay. Victims that still wait cool the disk, and then io.cost paces it (pacing.ts). If nobody gains
- *     for three seconds, the governor lets go (hold.ts).
+ *  4. A brake must pay. Victims that still wait cool the disk, and then io.cost paces it (pacing.ts). If few of them
+ *     gain for three seconds, the governor lets go (hold.ts).
  *  5. A pressed brake rises until a queue shows. The younger the estimate, the sooner that is tried (probe.ts).
  *  6. A hog stays under its brake for a minute after it last met it, which is the only cure for bursts. A new pod takes
  *     over the brake of one that has stopped (heirs.ts).
@@ -26,7 +26,7 @@ import { advanceDrain, brakingOf, drain, isWorkingOff } from './drain.js';
 import { advanceEstimate, type Estimate } from './estimate.js';
 import { favour } from './favour.js';
 import { commitsBesideWriteback, judgeDirtyPages } from './flushes.js';
-import { distrustGuess, isDistrusted } from './guess.js';
+import { distrustGuess, isDistrusted, leaveRoom } from './guess.js';
 import { admitHeirs, advanceHeirs, brakeOf, NO_HEIRS, type Heirs } from './heirs.js';
 import { admit, makeUpUse, prune, restart, rolesIn, steadyMs, UNPAID_SECONDS, weigh, withoutPassers } from './hold.js';
 import type { Hold } from './hold-state.js';
@@ -229,7 +229,8 @@ function pace(control: Control, hold: Hold, scene: Scene, budget: Budget, planne
 
 export function advanceControl(before: Control, scene: Scene): Control {
   const braking = brakingOf(before.hold, scene, before.estimate);
-  const estimate = noteBacklog(advanceEstimate(before.estimate, scene, braking), scene);
+  const advanced = advanceEstimate(before.estimate, scene, braking);
+  const estimate = noteBacklog(braking.phase ? leaveRoom(advanced) : advanced, scene);
   const control = advancePhase(judge({ ...before, estimate }, scene), before, scene);
   const { hold } = control;
   if (!hold) return released(control);

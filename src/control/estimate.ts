@@ -8,6 +8,7 @@ import {
   measureCeiling,
   nearestMeasure,
   raiseCeilings,
+  withCeiling,
   type Ceilings,
   type Lane,
 } from './ceilings.js';
@@ -209,7 +210,7 @@ export function advanceEstimate(last: Estimate, scene: Scene, braking: Braking):
   // One window is enough to show that a probe has found the same disk.
   const isNoFaster = isShort && loadOf(spell.usage, before.measured?.ceilings ?? before.ceilings) < 1 && !isNew;
   if (isProbing && before.measured && (isNoFaster || (agrees(before, spell) && spell.lane === before.measured.lane)))
-    return { ...before, ceilings: before.measured.ceilings, measured: { ...before.measured, atMs: nowMs } };
+    return confirm(before, before.measured, nowMs);
   if (isProbing && isShort && before.ceilings === before.fallenFrom) {
     // It has left its slow spell, and a short queue says no more than that.
     const full = scaleUsage(spell.usage, Math.max(1, 1 / loadOf(spell.usage, before.ceilings)));
@@ -218,6 +219,12 @@ export function advanceEstimate(last: Estimate, scene: Scene, braking: Braking):
   if (!isLongEnough(spell, isProbing)) return { ...before, spell };
   const next = takeIn(before, spell, unheld === usage ? spell.usage : unheld, scene);
   return next.measured?.measure === 'iops' && isLump(before, spell, braking) ? { ...before, spell: undefined } : next;
+}
+
+/** What lifted the measured ceiling since then was burst credit. What the disk has proved of the others stands. */
+function confirm(before: Estimate, measured: NonNullable<Estimate['measured']>, nowMs: number): Estimate {
+  const ceilings = withCeiling(before.ceilings, measured, measured.ceilings[measured.lane][measured.measure]);
+  return { ...before, ceilings, measured: { ...measured, ceilings, atMs: nowMs } };
 }
 
 const agrees = ({ measured, ceilings }: Estimate, { usage }: Spell): boolean =>

@@ -1,15 +1,16 @@
-import type { Ceilings } from './ceilings.js';
+import { withCeiling, type Ceilings } from './ceilings.js';
 import type { Estimate } from './estimate.js';
+import { totalIops, type Measure } from './rates.js';
 
-/* A flush is held back before it can make a queue, and so before any queue has shown the disk's bytes a second. */
+/* A ceiling that no queue has shown is a guess. It may hold a first flush back, but nobody for long. */
 
 /** A first flush on such a disk starts from this part of the guess, and probes upwards. */
 const UNMEASURED_FRACTION = 1 / 8;
+/** Those with no brake are taken to use at most this part of a guess. */
+const FREE_FRACTION = 1 / 4;
 
-const withBytes = (ceilings: Ceilings, throughputBytes: number): Ceilings => ({
-  ...ceilings,
-  both: { ...ceilings.both, throughputBytes },
-});
+const withGuess = (ceilings: Ceilings, measure: Measure, figure: number): Ceilings =>
+  withCeiling(ceilings, { lane: 'both', measure }, figure);
 
 /** No queue has shown its bytes a second, and they are below what the disk was first taken for. */
 export const isDistrusted = ({ known, ceilings, guessedBytes }: Estimate): boolean =>
@@ -20,16 +21,18 @@ export function distrustGuess(estimate: Estimate): Estimate {
   if (known.includes('throughputBytes')) return estimate;
   const proven = best.read.throughputBytes + best.write.throughputBytes;
   const throughputBytes = Math.max(proven, UNMEASURED_FRACTION * guessedBytes);
-  return { ...estimate, measured: undefined, ceilings: withBytes(ceilings, throughputBytes) };
+  return { ...estimate, measured: undefined, ceilings: withGuess(ceilings, 'throughputBytes', throughputBytes) };
 }
 
-/** A probe that finds the same disk goes back to the measured ceilings, so the guess rises in those too. */
 export function raiseGuess(estimate: Estimate, factor: number): Estimate {
-  const { ceilings, measured, guessedBytes } = estimate;
-  const throughputBytes = Math.min(guessedBytes, factor * ceilings.both.throughputBytes);
-  return {
-    ...estimate,
-    ceilings: withBytes(ceilings, throughputBytes),
-    measured: measured && { ...measured, ceilings: withBytes(measured.ceilings, throughputBytes) },
-  };
+  const { ceilings } = estimate;
+  return { ...estimate, ceilings: withGuess(ceilings, 'throughputBytes', factor * ceilings.both.throughputBytes) };
+}
+
+/** Busy databases can fill a guess at the operations, which would leave a writer nothing of a disk that is nearly idle. */
+export function leaveRoom(estimate: Estimate): Estimate {
+  const { ceilings, known, usual } = estimate;
+  const iops = totalIops(usual) / FREE_FRACTION;
+  if (known.includes('iops') || iops <= ceilings.both.iops) return estimate;
+  return { ...estimate, ceilings: withGuess(ceilings, 'iops', iops) };
 }

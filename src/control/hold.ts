@@ -26,6 +26,8 @@ const LEAST_DELAY_MS = 1.5;
 /** Until a probe shows more, a disk is taken to save up a little over a tenth of a second of work. */
 const FIRST_CREDIT_SECONDS = 0.15;
 export const UNPAID_SECONDS = 3;
+/** Among many victims, one always seems to have gained by chance. So this part of them must. */
+const GAINING = 1 / 3;
 const NO_DEBTS = { delayedSeconds: -CATCHING_UP_SECONDS, unpaidSeconds: 0, makeUp: 0, hasDrained: false };
 
 /** The time since the last drain ended. */
@@ -169,7 +171,7 @@ export function crowdOf(users: readonly User[], ceilings: Ceilings): readonly Us
   return restless.length > 2 && sum(restless, ({ mean }) => loadOf(mean, ceilings)) >= LARGE_SHARE ? restless : [];
 }
 
-/** A brake must pay: victims that still wait cool the disk, and a hold that helps none of them runs up a debt. */
+/** A brake must pay: victims that still wait cool the disk, and a hold that does not help them runs up a debt. */
 export function weigh(hold: Hold, scene: Scene, { ceilings, mean }: Estimate, isPressed: boolean): Hold {
   const { seconds, users } = scene;
   const victims = users.filter(({ key }) => hold.victims.has(key));
@@ -189,8 +191,9 @@ export function weigh(hold: Hold, scene: Scene, { ceilings, mean }: Estimate, is
 
   // A victim that takes all that it can get waits in its own queue, however cool the hogs run.
   const crowd = crowdOf(victims, ceilings);
+  const keepsQueue = ({ depth }: User): boolean => depth >= QUEUE_DEPTH && scene.isBackedUp;
   const isGreedy = (user: User): boolean =>
-    (crowd.includes(user) || (isDeep(user) && loadOf(user.mean, ceilings) >= LARGE_SHARE)) &&
+    (crowd.includes(user) || keepsQueue(user) || (isDeep(user) && loadOf(user.mean, ceilings) >= LARGE_SHARE)) &&
     (user.party.foreground || (scene.busyFraction >= NEVER_IDLE && !keepsHabit(user)));
   const light = victims.filter((user) => !isGreedy(user));
   const isGoalMissed = victims.some((user) => missesGoal(user, scene));
@@ -208,7 +211,8 @@ export function weigh(hold: Hold, scene: Scene, { ceilings, mean }: Estimate, is
     isPressed && (spare < 0 || (isLosing && delayedSeconds >= 1))
       ? Math.max(-COOLING_PER_SECOND, Math.min(COOLING_PER_SECOND, spare))
       : 0;
-  const debt = !isPressed && !isFlushing ? 0 : victims.some(hasGained) && !isFlushing ? -0.5 : 1;
+  const pays = victims.filter(hasGained).length >= Math.max(1, GAINING * victims.length);
+  const debt = !isPressed && !isFlushing ? 0 : pays && !isFlushing ? -0.5 : 1;
   const usually = (mean: number, value: number): number => smooth(mean, value, isPressed ? seconds : 0, 1);
   return {
     ...hold,

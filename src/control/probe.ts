@@ -3,7 +3,7 @@ import { NO_USAGE } from '../measure/window.js';
 import { loadOf, mixDistance, nearestCeiling, type Ceiling } from './ceilings.js';
 import { drain } from './drain.js';
 import type { Estimate } from './estimate.js';
-import { isDistrusted, raiseGuess } from './guess.js';
+import { raiseGuess } from './guess.js';
 import { hasWriteback } from './hold.js';
 import type { Hold, Probe } from './hold-state.js';
 import { TOP_HEAT } from './model.js';
@@ -32,10 +32,14 @@ const IDLE_GAIN = 3;
 /** For this long after a probe, a party may do this many times its usual work. */
 const [AFTERMATH_MS, CATCHING_UP] = [1000, 3];
 const WARMING = 0.04;
+/** A disk that does this many times what one request after another would, works on several at once. */
+const OVERLAP = 1.1;
 
 /** A physical disk cannot be resized, and one that is busy with one request after another has no speed to hide. */
-function mayBeFaster({ usual }: Hold, { resizable, usage, latencyMs }: Scene): boolean {
-  return resizable && (usual.busyFraction < BUSY_FRACTION || (totalIops(usage) * latencyMs) / 1000 >= DEEP);
+function mayBeFaster({ usual }: Hold, { resizable, usage, latencyMs, unloadedMs }: Scene): boolean {
+  const inFlight = (ms: number): number => (totalIops(usage) * ms) / 1000;
+  const isParallel = inFlight(latencyMs) >= DEEP || inFlight(unloadedMs) > OVERLAP;
+  return resizable && (usual.busyFraction < BUSY_FRACTION || isParallel);
 }
 
 /** The ceilings that hold the hogs back now. */
@@ -46,8 +50,8 @@ function ceilingsMet({ hogs }: Hold, { ceilings }: Estimate, { users, isHeld }: 
   return [...new Map(met.map((ceiling) => [ceiling.lane + ceiling.measure, ceiling])).values()];
 }
 
-const isGuess = (estimate: Estimate, { measure }: Ceiling): boolean =>
-  measure === 'throughputBytes' && isDistrusted(estimate);
+const isGuess = ({ known }: Estimate, { measure }: Ceiling): boolean =>
+  measure === 'throughputBytes' && !known.includes(measure);
 
 export function isProbeDue(hold: Hold, estimate: Estimate, scene: Scene): boolean {
   const [{ probes }, { nowMs, patience }] = [hold, scene];

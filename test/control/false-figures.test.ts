@@ -45,3 +45,19 @@ t.test("a brake's bursts are not taken for the unloaded latency", async (t) => {
 t.test("nor is a hog's first burst", async (t) => {
   between(t, 'the reads in ms', govern(worldOf(1292, 15)).ticks.at(-1).learned.unloadedLatency.read ?? 2, 0, 2);
 });
+
+t.test('a probe that finds the same bytes a second keeps the operations that the disk has proved', async (t) => {
+  between(t, 'work', lateWork(drawWorld(3, 209)), 0.6);
+});
+
+t.test('a guess at the bytes that no queue has met rises past the first guess', async (t) => {
+  between(t, 'MiB/s', govern(drawWorld(3, 305)).ticks.at(-1).ceilings.both.throughputBytes / MIB, 400);
+});
+
+t.test('busy databases that fill a guess at the operations do not starve a writer', async (t) => {
+  between(t, 'work', lateWork(drawWorld(4, 324)), 0.6);
+});
+
+t.test('a volume that io.cost keeps busy is not taken for one that cannot be faster', async (t) => {
+  between(t, 'work', lateWork({ ...drawWorld(4, 112), seconds: 69 }), 0.85);
+});

@@ -191,3 +191,13 @@ t.test('a disk that falls a little short of its usual work has not been taken ov
   t.ok(world.parties.every(({ isLight }) => isLight));
   t.same(govern(world).everBraked, []);
 });
+
+t.test('a victim does not become a hog in the first moments of a slow spell', async (t) => {
+  t.strictSame(govern({ ...drawWorld(3, 69), seconds: 25 }).everBraked, ['heavy-0']);
+});
+
+t.test('one victim among many that seems to gain does not keep brakes that help nobody', async (t) => {
+  const world = drawWorld(4, 231);
+  const ids = world.parties.filter(({ isLight }) => isLight).map(({ id }) => id);
+  between(t, 'their work', partOf(govern(world), ids, 30, 60) / partOf(runWorld(world), ids, 30, 60), 0.95);
+});

@@ -4,6 +4,7 @@ import { ioqos } from '../../bench/scorecard/agent.js';
 import { KIB } from '../../bench/scorecard/devices.js';
 import { runWorld } from '../../bench/scorecard/run.js';
 import { BUSY_DATABASE, EIGHT_HOGS, heavy, HOG, READER, reads, SCENES, worldOf } from '../../bench/scorecard/scenes.js';
+import { drawWorld } from '../../bench/scorecard/world.js';
 import { between, govern, partOf } from '../support/simulation.js';
 
 const asking = (iops) => ({ request: { iops, throughputBytes: iops * 16 * KIB } });
@@ -109,4 +110,11 @@ t.test('a hog whose victim begins a scan is soon its victim in turn', async (t) 
   ]);
   const run = runWorld(world, ioqos({ onTick: (_, { nowMs }) => (terms.background = nowMs < 21_600) }));
   between(t, 'its part', partOf(run, ['small'], 28, 33) / partOf(run, ['small', 'scan'], 28, 33), 0.43, 0.57);
+});
+
+t.test('one of eight equal hogs does not go first for having been the victim', async (t) => {
+  const world = { ...drawWorld(3, 482), seconds: 90 };
+  const run = govern(world);
+  const parts = world.parties.map(({ id }) => partOf(run, [id], 30, 90));
+  between(t, 'the most to the least', Math.max(...parts) / Math.min(...parts), 1, 2);
 });
