@@ -7,7 +7,7 @@ import { LASTING_LOSS } from './contention.js';
 import { isWorkingOff } from './drain.js';
 import { commits, commitsBesideWriteback, FEW_WRITES, hasBacklog, isBulkWriter } from './flushes.js';
 import { standings } from './habits.js';
-import { crowdOf, LARGE_SHARE, steadyMs } from './hold.js';
+import { crowdOf, LARGE_SHARE, mayBeSilent, steadyMs } from './hold.js';
 import type { Hold } from './hold-state.js';
 import { NEVER_IDLE } from './queue.js';
 import {
@@ -57,8 +57,6 @@ const TOGETHER_MS = 250;
 const TRIAL_MS = 20_000;
 /** A hog that met its brake this recently may still want more. */
 const LATELY_MS = 1000;
-/** On a real kernel, hogs can stay silent for this long after a drain has ended. */
-export const SILENT_MS = 350;
 /** A window shows nothing of a brake that lets fewer requests into it. */
 export const FEW_REQUESTS = 3;
 /** For a second at a time, the pieces of writeback are this much larger than their mean. */
@@ -100,7 +98,7 @@ export function shareOut(hold: Hold, scene: Scene, budget: Budget): { shares: Ma
   const users = scene.users.flatMap((user) => (hold.hogs.get(user.key)?.readsFreely ? byDirection(user) : user));
   const isFull = scene.stands && scene.busyFraction >= NEVER_IDLE;
   const heldMs = ({ key }: User): number => hold.hogs.get(key)?.lastHeldMs ?? -Infinity;
-  const hasJustDrained = hold.phase.kind === 'steady' && steadyMs(hold, nowMs) < SILENT_MS;
+  const hasJustDrained = hold.phase.kind === 'steady' && mayBeSilent(hold, scene);
   // Its commits wait behind its flush, so a flush now and then goes before the other hogs.
   const makesCheckpoint = (user: User): boolean =>
     commitsBesideWriteback(user) && user.dirtyBytes > 0 && loadOf(only('write', user.lasting), ceilings) < LARGE_SHARE;
@@ -110,7 +108,7 @@ export function shareOut(hold: Hold, scene: Scene, budget: Budget): { shares: Ma
     return (
       sinceMs === 0 ||
       (makesCheckpoint(user) && user.usage.write.iops < user.lasting.write.iops / 4) ||
-      (hasJustDrained && sinceMs <= LATELY_MS) ||
+      (hasJustDrained && sinceMs <= LATELY_MS + steadyMs(hold, nowMs)) ||
       ((sinceMs <= LATELY_MS || scene.stands) && loadOf(user.usage, ceilings) > loadOf(user.mean, ceilings) / 4)
     );
   };

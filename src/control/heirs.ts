@@ -1,6 +1,6 @@
 import { NO_USAGE } from '../measure/window.js';
-import { FEW_REQUESTS, SILENT_MS, type Brake } from './brakes.js';
-import { steadyMs } from './hold.js';
+import { FEW_REQUESTS, type Brake } from './brakes.js';
+import { mayBeSilent } from './hold.js';
 import type { Hog, Hold } from './hold-state.js';
 import { LITTLE_MEMORY_BYTES, type Party } from './model.js';
 import { totalIops } from './rates.js';
@@ -75,7 +75,7 @@ export function advanceHeirs(before: Heirs, hold: Hold, brakes: ReadonlyMap<stri
   // A hog is also silent after a drain, and between the few requests of a low brake.
   const hasStopped = ({ key, usage }: User): boolean =>
     totalIops(usage) === 0 && totalIops(brakes.get(key)?.allowed ?? NO_USAGE) * scene.seconds > FEW_REQUESTS;
-  const stopped = steadyMs(hold, nowMs) > SILENT_MS + 1000 * scene.seconds ? users.find(hasStopped) : undefined;
+  const stopped = mayBeSilent(hold, scene) ? undefined : users.find(hasStopped);
   const pods = [...before.pods].flatMap(([key, pod]) => {
     const user = users.find((each) => each.key === key);
     const untilMs = Math.min(pod.untilMs, user ? nowMs + TRIAL_MS : Infinity);

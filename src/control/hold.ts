@@ -21,6 +21,8 @@ const MAKE_UP = { belowUse: 0.88, memorySeconds: 3, perSecond: 0.5, most: 0.4, f
 /** A hog stays under its brake for this long after it last met it. */
 const OFFENDER_MS = 60_000;
 const CAUGHT_MS = 3000;
+/** On a real kernel, hogs can stay silent for this long after a drain has ended. */
+const SILENT_MS = 350;
 /** A shorter wait is not worth io.cost, which stops the disk for each new model, and so twice in every probe. */
 const LEAST_DELAY_MS = 1.5;
 /** Until a probe shows more, a disk is taken to save up a little over a tenth of a second of work. */
@@ -33,6 +35,10 @@ const NO_DEBTS = { delayedSeconds: -CATCHING_UP_SECONDS, unpaidSeconds: 0, makeU
 /** The time since the last drain ended. */
 export const steadyMs = ({ phase }: Hold, nowMs: number): number =>
   phase.kind === 'steady' ? nowMs - (phase.drainedMs ?? -Infinity) : 0;
+
+/** The window began so soon after a drain that it says nothing of what the hogs want. */
+export const mayBeSilent = (hold: Hold, { nowMs, seconds }: Scene): boolean =>
+  steadyMs(hold, nowMs) <= SILENT_MS + 1000 * seconds;
 
 /** The hold takes this user for a light party, at least in its reads. */
 export const isLightIn = (hold: Hold | undefined, key: string): boolean =>

@@ -5,6 +5,7 @@ import { KIB } from '../../bench/scorecard/devices.js';
 import { runWorld } from '../../bench/scorecard/run.js';
 import * as scenes from '../../bench/scorecard/scenes.js';
 import { drawWorld } from '../../bench/scorecard/world.js';
+import { shareOut } from '../../src/control/brakes.js';
 import { advanceControl } from '../../src/control/control.js';
 import { NO_USAGE } from '../../src/measure/window.js';
 import { withoutCredit } from '../support/database-scenes.js';
@@ -222,4 +223,33 @@ t.test('a paused hog is not held by io.cost instead, and has its brake again whe
   runWorld(worldOf([READER, { ...HOG, terms }]), ioqos({ onTick }));
   t.equal(seen.paced, 0);
   between(t, 'seconds', seen.brakedAgainSeconds, 25, 28);
+});
+
+// As on Linux 6.12, where two hogs came back in such a window, and the other six in the next.
+t.test('hogs that are silent for much of a long window after a drain keep their shares', async (t) => {
+  let group;
+  const onTick = (governor, { device }) => (group = governor.groupOf(device));
+  runWorld(worldOf([READER, ...EIGHT_HOGS], { seconds: 20 }), ioqos({ onTick }));
+  const [{ hold, estimate }, { nowMs, users }] = [group.control, group.scene];
+  const silent = [...hold.hogs.keys()].slice(2);
+  const hogs = new Map(
+    [...hold.hogs].map(([key, hog]) => [key, { ...hog, lastHeldMs: nowMs - (silent.includes(key) ? 1100 : 0) }]),
+  );
+  const { shares } = shareOut(
+    { ...hold, hogs, phase: { kind: 'steady', drainedMs: nowMs - 700 } },
+    {
+      ...group.scene,
+      seconds: 0.5,
+      users: users.map((user) => (silent.includes(user.key) ? { ...user, usage: NO_USAGE } : user)),
+    },
+    { ...estimate, heat: 0.95, isProbing: false },
+  );
+  t.equal(shares.size, 8);
+  between(
+    t,
+    'all their shares',
+    [...shares.values()].reduce((sum, share) => sum + share),
+    0.75,
+    0.85,
+  );
 });
