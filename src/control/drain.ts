@@ -2,7 +2,7 @@ import { addIo } from '../lib/disk/io.js';
 import { loadOf, type Ceilings } from './ceilings.js';
 import { CAUGHT_UP, type Braking, type Estimate } from './estimate.js';
 import { commitsBesideWriteback } from './flushes.js';
-import type { Hold, Phase } from './hold-state.js';
+import type { Hold, Phase, Victim } from './hold-state.js';
 import { TOP_HEAT } from './model.js';
 import { isLargeIo } from './queue.js';
 import { subtractUsage, sum, totalIops } from './rates.js';
@@ -59,12 +59,15 @@ function phaseOf(hold: Hold, scene: Scene, ceilings: Ceilings): Braking['phase']
   return !isCatchingUp && isWorkingOff(hold, scene, ceilings) ? 'backlog' : 'drain';
 }
 
+/** The wait behind a flush that was only foreseen may be seconds, which would make any real queue look short. */
+const freeWaitMs = ({ waitMs, delivered }: Victim): number => (delivered ? waitMs : Math.min(BACKLOG_MS, waitMs));
+
 export function brakingOf(hold: Hold | undefined, scene: Scene, { ceilings }: Estimate): Braking {
   const hogs = scene.users.filter(({ key }) => hold?.hogs.has(key));
   return {
     phase: scene.enforced && hold ? phaseOf(hold, scene, ceilings) : undefined,
     unbraked: hogs.reduce((rest, { usage }) => subtractUsage(rest, usage), scene.usage),
-    freeWaitMs: Math.max(0, ...[...(hold?.victims.values() ?? [])].map(({ waitMs }) => waitMs)),
+    freeWaitMs: Math.max(0, ...[...(hold?.victims.values() ?? [])].map(freeWaitMs)),
     hasLargeHogs: hogs.length > 0 && hogs.every(({ lasting }) => isLargeIo(addIo(lasting.read, lasting.write))),
   };
 }

@@ -24,7 +24,7 @@ const worstMs = (world, options?) =>
 for (const name of ['buffered', 'split-scan', 'eight-hogs'])
   t.test(`no drain lets a backlog through: ${name}`, async (t) => {
     const world = onLinux61(SCENES[name]);
-    between(t, 'the longest wait with plain cuts', worstMs(world, { facts: { cutsLapse: false } }), 150);
+    between(t, 'the longest wait with plain cuts', worstMs(world, { facts: { cutsLapse: false } }), 125);
     between(t, 'the longest wait', worstMs(world), 0, 100);
   });
 

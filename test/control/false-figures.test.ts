@@ -61,3 +61,7 @@ t.test('busy databases that fill a guess at the operations do not starve a write
 t.test('a volume that io.cost keeps busy is not taken for one that cannot be faster', async (t) => {
   between(t, 'work', lateWork({ ...drawWorld(4, 112), seconds: 69 }), 0.85);
 });
+
+t.test('a standing queue measures the disk although it is shorter than a flush that was foreseen', async (t) => {
+  between(t, 'IOPS', govern(worldOf(414, 10)).ticks.at(-1).ceilings.both.iops, 0, 1000);
+});
