@@ -7,7 +7,7 @@ import { LASTING_LOSS } from './contention.js';
 import { isWorkingOff } from './drain.js';
 import { commits, commitsBesideWriteback, FEW_WRITES, hasBacklog, isBulkWriter } from './flushes.js';
 import { standings } from './habits.js';
-import { crowdOf, LARGE_SHARE, mayBeSilent, steadyMs } from './hold.js';
+import { crowdOf, LARGE_SHARE, mayBeSilent, steadyMs, takesRest } from './hold.js';
 import type { Hold } from './hold-state.js';
 import { NEVER_IDLE } from './queue.js';
 import {
@@ -24,7 +24,7 @@ import {
 } from './rates.js';
 import type { Scene } from './scene.js';
 import { divide, type Claim, type Shares } from './shares.js';
-import { isDeep, QUEUE_DEPTH, type User } from './users.js';
+import { isDeep, peakUsage, QUEUE_DEPTH, type User } from './users.js';
 
 /* From a budget to each hog's io.max. */
 
@@ -65,9 +65,9 @@ const LARGER_PIECES = 1.25;
 export const SLACK = 100;
 
 /** The foreground wants all while it waits in a queue. Otherwise the most that it has lately used stays free for it. */
-function foregroundLoad({ waiting, usage, mix, peakIops }: User, { stands }: Scene, ceilings: Ceilings): number {
-  if (stands && waiting > 0.5) return Infinity;
-  return Math.max(loadOf(usage, ceilings), (loadOf(mix, ceilings) * peakIops) / (totalIops(mix) || 1));
+function foregroundLoad(user: User, { stands }: Scene, ceilings: Ceilings): number {
+  if (stands && user.waiting > 0.5) return Infinity;
+  return Math.max(loadOf(user.usage, ceilings), loadOf(peakUsage(user), ceilings));
 }
 
 /** A user's writes, and its reads as a user of their own that asks for nothing. */
@@ -126,7 +126,7 @@ export function shareOut(hold: Hold, scene: Scene, budget: Budget): { shares: Ma
     }
     if (user.party.foreground) return { user, wanted: foregroundLoad(user, scene, ceilings) };
     // A deep user of a full disk takes whatever is left, so its use says nothing about what it wants.
-    if ((isDeep(user) && isFull) || crowd.includes(user)) {
+    if ((isDeep(user) && isFull) || crowd.includes(user) || takesRest(user, scene, ceilings)) {
       const wanted = 2 * Math.max(load, loadOf(user.usage, ceilings));
       return { user, wanted, assured: user === onTrial ? heat * againstAll : assured, isHabitual };
     }
@@ -246,7 +246,8 @@ export function planBrakes(
       return brake && isClose(user, exact, brake) ? [[user.key, brake] as const] : [];
     }),
   );
-  if (kept.size === wanted.length) return kept;
+  // The brakes of those at work change together, since they share what is rounded. One at rest is no reason for that.
+  const isWorkSteady = wanted.every(({ user }) => kept.has(user.key) || totalIops(user.usage) === 0);
 
   // What rounding takes from one hog goes to the next, so that many small limits still add up.
   const owed = { read: 0, write: 0 };
@@ -260,6 +261,8 @@ export function planBrakes(
   }
   return new Map(
     wanted.map(({ user, exact, isBulk, pieceBytes }) => {
+      const old = isWorkSteady && kept.get(user.key);
+      if (old) return [user.key, old];
       const joined = (direction: Direction): number => {
         const factor = user.countedMix[direction].iops / user.mix[direction].iops;
         return factor >= 1.5 && Number.isFinite(factor) && !isBulk ? factor : 1;

@@ -8,7 +8,17 @@ import { DEEP, isLargeIo } from './queue.js';
 import { subtractUsage, sum, totalIops } from './rates.js';
 import type { Scene } from './scene.js';
 import { divide, requestLoad, type Shares } from './shares.js';
-import { HOG_DEPTH, isActive, isAtLimit, isDeep, isSteady, QUEUE_DEPTH, type User } from './users.js';
+import {
+  HOG_DEPTH,
+  isActive,
+  isAtLimit,
+  isDeep,
+  isResting,
+  isSteady,
+  peakUsage,
+  QUEUE_DEPTH,
+  type User,
+} from './users.js';
 
 /* Judges who suffers in a queue, and who is its cause. */
 
@@ -16,6 +26,8 @@ export interface Verdict {
   victims: User[];
   /** The heaviest first. */
   hogs: User[];
+  /** By key, since when each busy party has had less than its share. It becomes a victim if that lasts. */
+  shortSinceMs?: ReadonlyMap<string, number>;
   /** It is about dirty pages, and no queue has shown what else the hogs do. */
   isForecast?: boolean;
 }
@@ -144,14 +156,11 @@ function fillersOf(contest: Contest): Fillers {
 
 /** For a user that suffers: it gets less than its share. */
 function isWronged(user: User, contest: Contest, { filling, throng }: Fillers): boolean {
-  const { ceilings, roles, load, shareOf, isHabitual } = contest;
+  const { ceilings, roles, users, filled, load, shareOf, isHabitual } = contest;
   if (user.queuedWindows < 2) return false;
   // No chance gives a party with a far smaller share, such as background work, several times that share.
   const usurps = (other: User): boolean => shareOf(other) < FAR_BELOW * Math.min(shareOf(user), load(other));
   if (filling.some(usurps) && load(user) < FAIR * shareOf(user)) return true;
-  // One window with two busy parties in it may be the one in which they took turns.
-  const mayHaveHandedOn = isDeep(user) && loadOf(user.mix, ceilings) > FAR_BELOW && user.lost < 2 * VICTIM_LOSS;
-  if (mayHaveHandedOn && !roles.isVictim(user)) return false;
   // A habit is no claim against those who only keep to theirs.
   if (isHabitual(user) && !(filling.length > 0 && filling.every(keepsHabit))) return true;
   // A client that never waits for an answer looks deep in any queue, so a known victim is not judged as a busy party.
@@ -162,7 +171,31 @@ function isWronged(user: User, contest: Contest, { filling, throng }: Fillers): 
   if (load(user) < shareOf(user) * (isEven && !isUnrelieved ? FAR_BELOW : FAIR)) return true;
   // Busy parties overtake each other from moment to moment, so a smaller gap has to last.
   const due = Math.max(isRough ? 0 : FAIR * shareOf(user), 0.95 * Math.min(shareOf(user), requestLoad(user, ceilings)));
-  return user.lost >= LASTING_LOSS && Math.max(load(user), loadOf(user.mix, ceilings)) < due;
+  // Its part of the recent work counts too, since all amounts lag when the disk's speed has changed.
+  const lately = ({ mix }: User): number => loadOf(mix, ceilings);
+  const part = (filled * lately(user)) / sum(users, lately);
+  return user.lost >= LASTING_LOSS && Math.max(load(user), lately(user), part) < due;
+}
+
+/**
+ * A party that has lately had its share can be short of it in one window by chance. Jobs that take turns share a window
+ * without waiting for each other, and a long queue serves its parties in lumps. So its shortage must outlast both.
+ */
+function outlastChance(
+  short: readonly User[],
+  contest: Contest,
+  last: Verdict,
+): Pick<Verdict, 'victims' | 'shortSinceMs'> {
+  const { scene, ceilings, roles, shareOf, isHabitual } = contest;
+  const { nowMs, excessMs } = scene;
+  const hadShare = (user: User): boolean =>
+    !roles.isVictim(user) &&
+    !isHabitual(user) &&
+    loadOf(peakUsage(user), ceilings) > Math.min(FAR_BELOW, FAIR * shareOf(user));
+  const doubted = short.filter((user) => hadShare(user) && !isResting(user));
+  const shortSinceMs = new Map(doubted.map(({ key }) => [key, last.shortSinceMs?.get(key) ?? nowMs]));
+  const hasLasted = ({ key }: User): boolean => nowMs - (shortSinceMs.get(key) ?? nowMs) > 2 * excessMs;
+  return { victims: short.filter((user) => !hadShare(user) || hasLasted(user)), shortSinceMs };
 }
 
 /** The queue is not the bursts of brakes, the end of a drain, or a slow spell that has yet to be measured. */
@@ -174,9 +207,9 @@ function hasTurned(user: User, contest: Contest, victims: readonly User[]): bool
   const { filled, load, shareOf, isHabitual } = contest;
   const served = (each: User): number => load(each) / shareOf(each);
   const lastingLoad = load(user) * Math.min(1, user.freeIops / totalIops(user.inQueue));
-  const keepsQueue = user.depth >= (lastingLoad > FAR_BELOW * filled ? 2 * DEEP : HOG_DEPTH);
+  const isDeepEnough = user.depth >= (lastingLoad > FAR_BELOW * filled ? 2 * DEEP : HOG_DEPTH);
   return (
-    ((lasts(contest) && keepsQueue) || takesMost(user, contest)) &&
+    ((lasts(contest) && isDeepEnough) || takesMost(user, contest)) &&
     victims.some((victim) => isHabitual(victim) || served(victim) < FAR_BELOW * served(user))
   );
 }
@@ -195,7 +228,7 @@ function heaviestOf(filling: readonly User[], { roles, filled, load }: Contest):
 }
 
 /** Victims get less than their share of the queue, and hogs fill it. */
-export function judgeQueue(scene: Scene, ceilings: Ceilings, roles: Roles): Verdict {
+export function judgeQueue(scene: Scene, ceilings: Ceilings, roles: Roles, last: Verdict): Verdict {
   const all = scene.queued.length > 0 && !scene.isSick ? sufferers(scene, roles.isVictim) : [];
   // A hog that is held back gets less than its share of a queue, and is no victim for that.
   const suffering = all.filter((user) => !roles.isHog(user) && (roles.isVictim(user) || isWorthABrake(user, scene)));
@@ -203,7 +236,8 @@ export function judgeQueue(scene: Scene, ceilings: Ceilings, roles: Roles): Verd
   const contest = contestOf(scene, ceilings, roles, suffering);
   const { users, load, shareOf } = contest;
   const fillers = fillersOf(contest);
-  const wronged = suffering.filter((user) => isWronged(user, contest, fillers));
+  const short = suffering.filter((user) => isWronged(user, contest, fillers));
+  const { victims: wronged, shortSinceMs } = outlastChance(short, contest, last);
   const heavy = heaviestOf(fillers.filling, contest);
   // A busy party may be wronged by another, and still keep the queue in which a light one waits.
   const isLightBehind = lasts(contest) && wronged.some((user) => !fillers.filling.includes(user));
@@ -220,7 +254,7 @@ export function judgeQueue(scene: Scene, ceilings: Ceilings, roles: Roles): Verd
       (!user.party.foreground || isStarved) &&
       load(user) >= FAR_BELOW * shareOf(user),
   );
-  return { victims, hogs: hogs.sort((a, b) => load(b) - load(a)) };
+  return { victims, shortSinceMs, hogs: hogs.sort((a, b) => load(b) - load(a)) };
 }
 
 /** A few large requests can stall others again and again, and never for long enough to measure the disk. */

@@ -12,7 +12,7 @@
  *     hog's share becomes its io.max (shares.ts, brakes.ts, stagger.ts, descent.ts). A drain takes the queue away
  *     (drain.ts). Work that is lost on the way is made up, so that the disk keeps its least use (hold.ts).
  *  4. A brake must pay. Victims that still wait cool the disk, and then io.cost paces it (pacing.ts). If few of them
- *     gain for three seconds, the governor lets go (hold.ts).
+ *     gain for three seconds (hold.ts), or the disk does less at the same latency (slow-answers.ts), the governor lets go.
  *  5. A pressed brake rises until a queue shows. The younger the estimate, the sooner that is tried (probe.ts).
  *  6. A hog stays under its brake for a minute after it last met it, which is the only cure for bursts. A new pod takes
  *     over the brake of one that has stopped (heirs.ts).
@@ -32,10 +32,11 @@ import { admit, makeUpUse, prune, restart, rolesIn, steadyMs, UNPAID_SECONDS, we
 import type { Hold } from './hold-state.js';
 import { CATCHING_UP_SECONDS, TOP_HEAT } from './model.js';
 import { beforeJoining, fitModel, modelLoad } from './pacing.js';
-import { advanceProbe, isCaughtInProbe, isProbeDue, startProbe, tryCeilings } from './probe.js';
+import { advanceProbe, isCaughtInProbe, isProbeDue, meetsGuess, startProbe, tryCeilings } from './probe.js';
 import { BUSY_FRACTION } from './queue.js';
 import { scaleUsage, smoothUsage, sum, totalIops } from './rates.js';
 import { isOverloaded, type Scene } from './scene.js';
+import { advancePlateau, isSlowToAnswer, type Plateau } from './slow-answers.js';
 import { blamedHogs, isBehind, isDeepSpell, noteBacklog, restored } from './slowdown.js';
 import { AGREEMENT } from './spell.js';
 import { STEADY_IOPS, type User } from './users.js';
@@ -57,6 +58,7 @@ export interface Pacing {
 
 export interface Control {
   estimate: Estimate;
+  plateau?: Plateau | undefined;
   /** What the last window showed. */
   verdict: Verdict;
   hold: Hold | undefined;
@@ -75,6 +77,8 @@ const DRAIN_HEAT = 0.2;
 const USUAL_DRAIN_MS = 1500;
 /** A brake that did not pay may have had a wrong estimate behind it, so the next comes soon. */
 const [FIRST_REST_MS, REST_MS] = [4000, 30_000];
+/** A disk that is slow to answer has no hold until this long after that has ended. */
+const LEAST_REST_MS = 1000;
 /** A hold begins on a measurement that is this fresh, or else on a guess that it distrusts. */
 export const FRESH_MS = 5000;
 const NO_BRAKES: ReadonlyMap<string, Brake> = new Map();
@@ -96,7 +100,7 @@ function judge(control: Control, scene: Scene): Control {
   const { estimate } = control;
   const hold = control.hold && admitHeirs(control.hold, control.heirs, scene);
   const roles = rolesIn(hold, scene.nowMs);
-  const verdict = judgeQueue(scene, estimate.ceilings, roles);
+  const verdict = judgeQueue(scene, estimate.ceilings, roles, control.verdict);
   if (scene.nowMs < control.restUntilMs) return { ...control, verdict };
   const isFresh = scene.nowMs - (estimate.measured?.atMs ?? -Infinity) < FRESH_MS;
   // A backlog serves each party in lumps, so all look deep in it.
@@ -148,8 +152,9 @@ function advancePhase(control: Control, before: Control, scene: Scene): Control 
   const weighed = weigh(calmed, scene, estimate, isPressed);
   const restMs = nowMs - control.restUntilMs < REST_MS ? REST_MS : FIRST_REST_MS;
   if (weighed.unpaidSeconds >= UNPAID_SECONDS) return { ...control, hold: undefined, restUntilMs: nowMs + restMs };
-  const isUnsettled =
-    weighed.heat < hold.heat || (pacing && !pacing.wasInForce) || scene.isBackedUp || estimate.spell?.lastMs === nowMs;
+  // A standing queue measures only the ceiling that it stands at, so it puts off no test of a guess.
+  const isMeasuring = (scene.isBackedUp || estimate.spell?.lastMs === nowMs) && !meetsGuess(weighed, estimate, scene);
+  const isUnsettled = weighed.heat < hold.heat || (pacing && !pacing.wasInForce) || isMeasuring;
   if (isUnsettled || !isProbeDue(weighed, estimate, scene)) return { ...control, hold: weighed };
   const hopeful = restored(estimate, nowMs);
   if (hopeful) return { ...control, estimate: hopeful, hold: tryCeilings(weighed) };
@@ -231,7 +236,9 @@ export function advanceControl(before: Control, scene: Scene): Control {
   const braking = brakingOf(before.hold, scene, before.estimate);
   const advanced = advanceEstimate(before.estimate, scene, braking);
   const estimate = noteBacklog(braking.phase ? leaveRoom(advanced) : advanced, scene);
-  const control = advancePhase(judge({ ...before, estimate }, scene), before, scene);
+  const plateau = advancePlateau(before.plateau, scene);
+  const rest = isSlowToAnswer(plateau, scene.nowMs) && { hold: undefined, restUntilMs: scene.nowMs + LEAST_REST_MS };
+  const control = advancePhase(judge({ ...before, estimate, plateau, ...rest }, scene), before, scene);
   const { hold } = control;
   if (!hold) return released(control);
 

@@ -62,6 +62,8 @@ export interface Estimate {
     | undefined;
   /** The ceilings before they fell, while that may be a slow spell. */
   fallenFrom: Ceilings | undefined;
+  /** Those ceilings have been put back, and no queue has tested them yet. */
+  isRestored: boolean;
   /** The last two times at which far lower ceilings were put back. */
   restoredMs: readonly [last: number, earlier: number];
   /** The measures that a queue has shown. The others are guesses. */
@@ -89,22 +91,29 @@ export const newEstimate = (ceilings: Ceilings): Estimate => ({
   spell: undefined,
   measured: undefined,
   fallenFrom: undefined,
+  isRestored: false,
   restoredMs: [-Infinity, -Infinity],
   known: [],
 });
+
+/** A disk that did no more than its usual work in a queue waited for another, and showed nothing of their ceiling. */
+function shownOfShared({ known, measured, usual }: Estimate): readonly Measure[] {
+  const total = ({ read, write }: IoUsage): IoRate => addIo(read, write);
+  return known.filter((measure) => !measured || total(measured.usage)[measure] > AGREEMENT * total(usual)[measure]);
+}
 
 /** A first estimate for disks that turn out to share a ceiling: the most that any of them has shown. */
 export function joinEstimates(estimates: readonly Estimate[]): Estimate {
   if (estimates.length === 1 && estimates[0]) return estimates[0];
   function most(measure: Measure): number {
-    const shown = estimates.filter(({ known }) => known.includes(measure));
+    const shown = estimates.filter((each) => shownOfShared(each).includes(measure));
     return Math.max(...(shown.length > 0 ? shown : estimates).map(({ ceilings }) => ceilings.both[measure]));
   }
   const both = { iops: most('iops'), throughputBytes: most('throughputBytes') };
   return {
     ...newEstimate(guessCeilings({ read: both, write: both })),
     usual: estimates.map(({ usual }) => usual).reduce(addUsage),
-    known: [...new Set(estimates.flatMap(({ known }) => known))],
+    known: [...new Set(estimates.flatMap(shownOfShared))],
   };
 }
 
@@ -211,7 +220,7 @@ export function advanceEstimate(last: Estimate, scene: Scene, braking: Braking):
   const isNoFaster = isShort && loadOf(spell.usage, before.measured?.ceilings ?? before.ceilings) < 1 && !isNew;
   if (isProbing && before.measured && (isNoFaster || (agrees(before, spell) && spell.lane === before.measured.lane)))
     return confirm(before, before.measured, nowMs);
-  if (isProbing && isShort && before.ceilings === before.fallenFrom) {
+  if (isProbing && isShort && before.isRestored) {
     // It has left its slow spell, and a short queue says no more than that.
     const full = scaleUsage(spell.usage, Math.max(1, 1 / loadOf(spell.usage, before.ceilings)));
     return takeIn(before, { ...spell, usage: full }, full, scene);
@@ -224,7 +233,7 @@ export function advanceEstimate(last: Estimate, scene: Scene, braking: Braking):
 /** What lifted the measured ceiling since then was burst credit. What the disk has proved of the others stands. */
 function confirm(before: Estimate, measured: NonNullable<Estimate['measured']>, nowMs: number): Estimate {
   const ceilings = withCeiling(before.ceilings, measured, measured.ceilings[measured.lane][measured.measure]);
-  return { ...before, ceilings, measured: { ...measured, ceilings, atMs: nowMs } };
+  return { ...before, ceilings, isRestored: false, measured: { ...measured, ceilings, atMs: nowMs } };
 }
 
 const agrees = ({ measured, ceilings }: Estimate, { usage }: Spell): boolean =>
@@ -276,6 +285,7 @@ function takeIn(before: Estimate, seen: Spell, pressing: IoUsage, scene: Scene):
       isOwned: owned > 0.5,
     },
     fallenFrom: isStillDown ? before.fallenFrom : hasFallen ? before.measured?.ceilings : undefined,
+    isRestored: false,
     known,
   };
 }

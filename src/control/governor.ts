@@ -17,7 +17,7 @@ import { advanceControl, newControl, released, type Control } from './control.js
 import { descend, stepTimesMs, type Descent } from './descent.js';
 import { advanceEpisode, episodeFor, NO_EPISODE, type Episode } from './episode.js';
 import { joinEstimates, newEstimate, type Estimate } from './estimate.js';
-import { advanceJoins, groupsOf, NO_JOINS, type Joins } from './groups.js';
+import { advanceJoins, groupsOf, NO_JOINS, pauseEndMs, type Joins } from './groups.js';
 import { advanceHabits, noteQueue, restoreHabits, savedHabits, type Census, type Habits } from './habits.js';
 import { brakeOf, withHeirs, type PartyOn } from './heirs.js';
 import { isLightIn } from './hold.js';
@@ -377,7 +377,7 @@ export class Governor {
         ? known
         : {
             devices,
-            control: newControl(this.estimateFor(devices)),
+            control: { ...newControl(this.estimateFor(devices)), restUntilMs: pauseEndMs(this.joins, devices) },
             episode: episodeFor(
               devices,
               devices.flatMap((device) => this.groups.get(device) ?? []),

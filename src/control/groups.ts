@@ -24,6 +24,8 @@ export interface Joins {
   /** By the devices of a join: until when a trial counts as the second, and until when none is made. */
   paidUntilMs: ReadonlyMap<string, number>;
   barredUntilMs: ReadonlyMap<string, number>;
+  /** The last join whose first trial paid, and when. */
+  paused?: { devices: readonly string[]; sinceMs: number } | undefined;
 }
 
 interface Candidate {
@@ -37,6 +39,7 @@ export const NO_JOINS: Joins = { current: [], paidUntilMs: new Map(), barredUnti
 
 const SUSPECT_SECONDS = 1;
 const [PAID_MS, TRIAL_MS] = [1500, 20_000];
+const PAUSE_MS = 4000;
 const BARRED_MS = 120_000;
 /** A join is tried anew after this long. */
 const PROVEN_MS = 1_800_000;
@@ -54,6 +57,11 @@ export function groupsOf(disks: ReadonlyMap<string, { facts: DiskFacts }>, { cur
   return [...groups.values()].map((devices) => devices.sort());
 }
 
+/** Between two trials the victims' own disk looks full, and a brake there would fall on the busiest of them. */
+export function pauseEndMs({ paused }: Joins, [device = '', another]: readonly string[]): number {
+  return another === undefined && paused?.devices.includes(device) ? paused.sinceMs + PAUSE_MS : -Infinity;
+}
+
 /** A trial ends the holds of all its disks, so a brake that fails for a flush or an exempt hog is no reason for one. */
 function unexplainedSeconds({ episode, scene, control: { hold, verdict } }: Candidate): number {
   const shouldPay = hold && scene && !hasWriteback(hold, scene) && verdict.hogs.every(({ party }) => party.governable);
@@ -67,6 +75,7 @@ export function advanceJoins(before: Joins, groups: readonly Candidate[], nowMs:
     new Map([...times].filter(([, ms]) => nowMs < ms));
   const [paidUntilMs, barredUntilMs] = [stillValid(before.paidUntilMs), stillValid(before.barredUntilMs)];
 
+  let { paused } = before;
   let current = before.current.flatMap((join): Join[] => {
     const key = join.devices.join();
     const { control, scene } = groups.find(({ devices }) => devices.join() === key) ?? {};
@@ -80,7 +89,9 @@ export function advanceJoins(before: Joins, groups: readonly Candidate[], nowMs:
     if (!pays || join.paidSinceMs === undefined) return [{ ...join, paidSinceMs: pays ? nowMs : undefined }];
     if (nowMs - join.paidSinceMs < PAID_MS) return [join];
     paidUntilMs.set(key, nowMs + (join.isSecondTrial ? PROVEN_MS : 0) + TRIAL_MS);
-    return join.isSecondTrial ? [{ ...join, isProven: true }] : [];
+    if (join.isSecondTrial) return [{ ...join, isProven: true }];
+    paused = { devices: join.devices, sinceMs: nowMs };
+    return [];
   });
 
   const isFull = ({ scene, control }: Candidate): boolean =>
@@ -105,5 +116,5 @@ export function advanceJoins(before: Joins, groups: readonly Candidate[], nowMs:
   }
   const isSame =
     current.length === before.current.length && current.every((join, index) => join === before.current[index]);
-  return { current: isSame ? before.current : current, paidUntilMs, barredUntilMs };
+  return { current: isSame ? before.current : current, paidUntilMs, barredUntilMs, paused };
 }

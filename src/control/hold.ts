@@ -1,3 +1,4 @@
+import { addIo } from '../lib/disk/io.js';
 import { loadOf, type Ceilings } from './ceilings.js';
 import { ALWAYS, canFillQueue, missesGoal, type Roles, type Verdict } from './contention.js';
 import { BACKLOG_MS, drain, isWorkingOff } from './drain.js';
@@ -6,7 +7,7 @@ import { flushSeconds, isOnlyFlushing } from './flushes.js';
 import { keepsHabit, LEEWAY } from './habits.js';
 import type { Hog, Hold, Victim } from './hold-state.js';
 import { CATCHING_UP_SECONDS, TOP_HEAT, VICTIM_LOSS } from './model.js';
-import { NEVER_IDLE } from './queue.js';
+import { isLargeIo, NEVER_IDLE } from './queue.js';
 import { only, smooth, sum, totalIops } from './rates.js';
 import type { Scene } from './scene.js';
 import { ACTIVE_IOPS, isDeep, isOverdue, QUEUE_DEPTH, type User } from './users.js';
@@ -177,6 +178,13 @@ export function crowdOf(users: readonly User[], ceilings: Ceilings): readonly Us
   return restless.length > 2 && sum(restless, ({ mean }) => loadOf(mean, ceilings)) >= LARGE_SHARE ? restless : [];
 }
 
+/** One large request after another takes all that the brakes leave free, with no queue to show for it. */
+export const takesRest = (user: User, { busyFraction }: Scene, ceilings: Ceilings): boolean =>
+  busyFraction >= NEVER_IDLE &&
+  isLargeIo(addIo(user.mix.read, user.mix.write)) &&
+  loadOf(user.mean, ceilings) >= LARGE_SHARE &&
+  !keepsHabit(user);
+
 /** A brake must pay: victims that still wait cool the disk, and a hold that does not help them runs up a debt. */
 export function weigh(hold: Hold, scene: Scene, { ceilings, mean }: Estimate, isPressed: boolean): Hold {
   const { seconds, users } = scene;
@@ -201,7 +209,7 @@ export function weigh(hold: Hold, scene: Scene, { ceilings, mean }: Estimate, is
   const isGreedy = (user: User): boolean =>
     (crowd.includes(user) || keepsQueue(user) || (isDeep(user) && loadOf(user.mean, ceilings) >= LARGE_SHARE)) &&
     (user.party.foreground || (scene.busyFraction >= NEVER_IDLE && !keepsHabit(user)));
-  const light = victims.filter((user) => !isGreedy(user));
+  const light = victims.filter((user) => !isGreedy(user) && !takesRest(user, scene, ceilings));
   const isGoalMissed = victims.some((user) => missesGoal(user, scene));
   const isLosing = isGoalMissed || light.some(({ waiting }) => waiting >= 2 * VICTIM_LOSS);
   const isDelayed = isLosing || light.some(({ waitMs }) => waitMs >= Math.max(LEAST_DELAY_MS, scene.unloadedMs));

@@ -58,7 +58,7 @@ export function advanceMeter(
 ): Meter {
   const { ceilings } = control.estimate;
   // A disk that looks quiet may wait for another one.
-  const isAlone = totalIops(all) < 2 * totalIops(tick.disk.usage) + 1 || known.read === undefined;
+  const isAlone = totalIops(all) < 2 * totalIops(tick.disk.usage) + 1 || (known.read ?? known.write) === undefined;
   const unloaded = isAlone ? learnLatency(known, tick, control.brakes.size > 0) : known;
   function isFree(id: string): boolean {
     const [limit, usage] = [tick.parties.get(id)?.limit, tick.activity?.get(id)?.usage];

@@ -53,12 +53,14 @@ function ceilingsMet({ hogs }: Hold, { ceilings }: Estimate, { users, isHeld }: 
 const isGuess = ({ known }: Estimate, { measure }: Ceiling): boolean =>
   measure === 'throughputBytes' && !known.includes(measure);
 
+export const meetsGuess = (hold: Hold, estimate: Estimate, scene: Scene): boolean =>
+  ceilingsMet(hold, estimate, scene).some((ceiling) => isGuess(estimate, ceiling));
+
 export function isProbeDue(hold: Hold, estimate: Estimate, scene: Scene): boolean {
   const [{ probes }, { nowMs, patience }] = [hold, scene];
   const { measured, mean, ceilings } = estimate;
   if (!measured) return true;
-  if (ceilingsMet(hold, estimate, scene).some((ceiling) => isGuess(estimate, ceiling)))
-    return nowMs - probes.lastMs >= GAP.leastMs;
+  if (meetsGuess(hold, estimate, scene)) return nowMs - probes.lastMs >= GAP.leastMs;
   const mayRecover = estimate.fallenFrom !== undefined && nowMs - measured.sinceMs < 2 * GAP.mostMs;
   const sinceMs = (nowMs - Math.max(probes.lastMs, measured.atMs)) / (mayRecover ? 1 : patience);
   // A figure says little once the disk has done more, or about another kind of IO.

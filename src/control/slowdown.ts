@@ -20,7 +20,7 @@ const ageMs = ({ measured }: Estimate, nowMs: number): number => nowMs - (measur
 
 /** When a disk has slowed down, it is likely to be itself again within seconds. */
 const isSlowSpell = (estimate: Estimate, nowMs: number): boolean =>
-  fallenFraction(estimate) > 0 && ageMs(estimate, nowMs) < SLOW_SPELL_MS && estimate.ceilings !== estimate.fallenFrom;
+  fallenFraction(estimate) > 0 && ageMs(estimate, nowMs) < SLOW_SPELL_MS && !estimate.isRestored;
 
 export const isDeepSpell = (estimate: Estimate, nowMs: number): boolean =>
   isSlowSpell(estimate, nowMs) && fallenFraction(estimate) > 0.5;
@@ -80,6 +80,7 @@ export function restored(estimate: Estimate, nowMs: number): Estimate | undefine
   return {
     ...estimate,
     ceilings: fallenFrom ?? ceilingsFrom((lane) => maxIo(ceilings[lane], done[lane])),
+    isRestored: fallenFrom !== undefined,
     restoredMs: [nowMs, lastMs],
   };
 }

@@ -4,7 +4,7 @@ import { NO_USAGE } from '../measure/window.js';
 import { BUFFERED_BYTES, joinRequests, spreadPieces, spreadWriteback } from './attribution.js';
 import type { Party, PartyWindow, Tick } from './model.js';
 import { BUSY_FRACTION, DEEP, SMALL_REQUEST_BYTES, type Queue } from './queue.js';
-import { blend, DIRECTIONS, requestBytes, smooth, smoothUsage, sum, totalIops } from './rates.js';
+import { blend, DIRECTIONS, requestBytes, scaleUsage, smooth, smoothUsage, sum, totalIops } from './rates.js';
 
 /* What each party does on one disk, and how long it waits there. */
 
@@ -93,7 +93,10 @@ export const isSteady = ({ freeIops, presence }: User): boolean => freeIops >= S
 export const isAtLimit = ({ party: { limit }, mean }: User): boolean =>
   limit !== undefined && capUsage(mean, limit) >= 0.9;
 
-const isResting = ({ usage, waiting }: User): boolean => totalIops(usage) === 0 && waiting === 0;
+/** Its usual kind of IO, at the most that it has done of late. */
+export const peakUsage = ({ mix, peakIops }: User): IoUsage => scaleUsage(mix, peakIops / (totalIops(mix) || 1));
+
+export const isResting = ({ usage, waiting }: User): boolean => totalIops(usage) === 0 && waiting === 0;
 
 function smallWriteIops(write: IoRate): number {
   const bytes = requestBytes(write);
@@ -143,6 +146,10 @@ function newUser(device: string, party: Party, { usage }: PartyWindow, habit: Io
   };
 }
 
+/** All the waiting that a second of this IO does, if each request meets the mean queue. */
+const waitedMsOf = ({ read, write }: IoUsage, { excessMs, writesPerCommit }: Queue): number =>
+  read.iops * excessMs.read + write.iops * writesPerCommit * excessMs.write;
+
 /** Little's law, for a request that arrives at a moment of its own choosing. Pressure corrects it where it can. */
 function waitingOf(before: User, { usage, stalledFraction }: PartyWindow, { disk, nowMs }: Tick, queue: Queue): number {
   const iops = totalIops(usage);
@@ -157,10 +164,11 @@ function waitingOf(before: User, { usage, stalledFraction }: PartyWindow, { disk
   const mayBeStuck = isFull && silentMs < 2 * longestMs && !hasFinished && !isAtEase;
   if (iops === 0)
     return mayBeStuck ? Math.min(1, (before.freeIops * Math.min(longestMs, before.mostStuckMs)) / 1000) : 0;
-  const waitedMs =
-    usage.read.iops * queue.excessMs.read + usage.write.iops * queue.writesPerCommit * queue.excessMs.write;
+  const waitedMs = waitedMsOf(usage, queue);
   // The mean wait is that of whoever makes most of the requests. The others meet a queue only while there is one.
-  const met = Math.max(disk.busyFraction, Math.min(1, iops / totalIops(disk.usage)));
+  // Where requests come one at a time, the queue is another disk's, and all meet it alike.
+  const isElsewhere = disk.queueDepth < DEEP * disk.busyFraction;
+  const met = isElsewhere ? 1 : Math.max(disk.busyFraction, Math.min(1, iops / totalIops(disk.usage)));
   const little = Math.min(disk.busyFraction, (met * waitedMs) / 1000);
   const alone = (iops * queue.unloadedMs) / 1000;
   // Pressure misses asynchronous requests, waits for the journal, and requests that overlap.
@@ -230,9 +238,8 @@ function observe(before: User, party: Party, window: PartyWindow, tick: Tick, qu
   };
 }
 
-function waitPerRequestMs(usage: IoUsage, { excessMs, stands }: Queue, waiting: number): number {
-  const meanMs = (usage.read.iops * excessMs.read + usage.write.iops * excessMs.write) / totalIops(usage);
-  return stands && waiting > 0.8 ? meanMs : (1000 * waiting) / totalIops(usage);
+function waitPerRequestMs(usage: IoUsage, queue: Queue, waiting: number): number {
+  return (queue.stands && waiting > 0.8 ? waitedMsOf(usage, queue) : 1000 * waiting) / totalIops(usage);
 }
 
 /** The users after one more window. `loadOf` gives the part of the ceiling that some IO takes, and `all` is the IO under it. */

@@ -64,6 +64,7 @@ t.test('every limit is reached soon and none lapses, however late the steps are'
 t.test('a writer that is held to a few requests a second gains none from the steps', async (t) => {
   const parties = [COMMITTER, heavy('writer', [writeback(128)]), heavy('second', [writeback(128)])];
   const world = worldOf(parties, { disk: bucket(300, 12) });
-  const meanMs = (each) => govern(each).parties.committer.meanMs;
+  const meanMs = (each) =>
+    [1, 2, 3, 4, 5].reduce((total, seed) => total + govern({ ...each, seed }).parties.committer.meanMs / 5, 0);
   between(t, 'the latency, to that on a sound kernel', meanMs(onLinux61(world)) / meanMs(withoutIoCost(world)), 0, 1.5);
 });

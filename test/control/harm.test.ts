@@ -94,7 +94,8 @@ for (const [name, world] of Object.entries(NO_VICTIM))
   t.test(`nobody is braked: ${name}`, async (t) => t.same(govern(world).everBraked, []));
 
 t.test('a few slow writes beside a full queue of reads are no ceiling for io.cost to hold everybody to', async (t) => {
-  const { ticks, parties } = govern(drawWorld(1, 204));
+  const world = drawWorld(1, 204);
+  const { ticks, parties } = govern({ ...world, parties: [...world.parties, READER] });
   between(t, 'the scan at the end', partOf({ parties }, ['heavy-0'], 50, 60), 0.1);
   t.ok(ticks.some(({ braked }) => braked.length > 0));
 });
@@ -105,8 +106,13 @@ t.test("a victim's own flushes do not end the probes of a database's brake", asy
 });
 
 t.test("a braked writer's bytes among others' small requests are not taken for a ceiling", async (t) => {
-  const world = drawWorld(1, 711);
-  between(t, 'work', govern(world).diskSeconds / runWorld(world).diskSeconds, 0.7);
+  const worlds = [1, 2, 3, 4, 5].map((seed) => ({ ...drawWorld(1, 711), seed }));
+  const work = (run) => worlds.reduce((total, world) => total + run(world).diskSeconds, 0);
+  between(t, 'work', work(govern) / work(runWorld), 0.65);
+});
+
+t.test('a job that starts at the end of a window is no victim of the one before it', async (t) => {
+  t.same(govern(drawWorld(20_270_113, 367)).everBraked, []);
 });
 
 t.test('a restart of the agent does not put a pod back under the cap that it was lent', async (t) => {

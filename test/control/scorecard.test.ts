@@ -37,6 +37,10 @@ const NEEDED = {
   'a drain spares whoever has not met its brake': [4242, 583],
   'a hog that is silent after a drain passes no brake on': [4242, 47],
   'a queue that gets past the brakes is watched closely': [4242, 92],
+  "a resting hog's new brake gives the one at work no extra burst": [3, 486],
+  'disks have no holds of their own between two trials of a shared ceiling': [4, 749],
+  "light parties lose all of the wait behind another disk's queue": [3, 656],
+  'a busy party is not wronged by the part that it had of a slower disk': [20_270_113, 882],
 };
 
 for (const [name, [seed, index]] of Object.entries(NEEDED))
@@ -47,17 +51,20 @@ for (const [name, [seed, index]] of Object.entries(NEEDED))
 
 /** The same for worlds in which somebody is worse off without it. */
 const HARMLESS = {
-  'a reader that hits a cache is not braked as if it missed': 319,
-  'work that drains and a short queue cost is made up': 59,
-  'a probe is not ended by bursts that are only larger': 150,
-  'nobody is a hog for a queue in which the disk does only its usual work': 137,
-  'ceilings that fell are tried again, however briefly the disk was seen at them': 324,
-  'what rounding takes from one small brake goes to the next': 958,
-  'a backlog that every sync waits for goes before other hogs': 215,
+  'a reader that hits a cache is not braked as if it missed': [4242, 319],
+  'work that drains and a short queue cost is made up': [4242, 59],
+  'a probe is not ended by bursts that are only larger': [4242, 150],
+  'nobody is a hog for a queue in which the disk does only its usual work': [4242, 137],
+  'ceilings that fell are tried again, however briefly the disk was seen at them': [4242, 324],
+  'what rounding takes from one small brake goes to the next': [4242, 958],
+  'a backlog that every sync waits for goes before other hogs': [4242, 215],
+  'none of eight equal hogs is a victim for one lump of a long queue': [3, 482],
+  'a scan with one request at a time does not push a flood off the disk': [4, 451],
+  'a disk that only did its usual work has shown nothing of a shared ceiling': [20_270_113, 507],
 };
 
-for (const [name, index] of Object.entries(HARMLESS))
-  t.test(name, async (t) => t.same(verdictOf(4242, index).harms, []));
+for (const [name, [seed, index]] of Object.entries(HARMLESS))
+  t.test(name, async (t) => t.same(verdictOf(seed, index).harms, []));
 
 t.test('a probe under io.cost finds a faster disk, whichever ceilings the hogs meet', async (t) => {
   between(
