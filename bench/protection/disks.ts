@@ -5,9 +5,9 @@ import { LAB_DIR, LAB_SCRIPT } from '../../test/lab/paths.js';
 /** With `writeIops`, reads and writes have a ceiling each. */
 export type Speed = { iops: number; mibPerSecond: number; writeIops?: number };
 
-/** `plain` serves one request at a time, in 2 ms. The emulator holds the others to a speed, which a `pair` shares. */
+/** The emulator holds a disk to its speed, which a `pair` shares. Those of `NULL_DISKS` have none. */
 export type DiskSpec =
-  { kind: keyof typeof STACKS | 'root' | 'pair'; speed: Speed } | { kind: 'plain'; speed?: undefined };
+  { kind: keyof typeof STACKS | 'root' | 'pair'; speed: Speed } | { kind: keyof typeof NULL_DISKS; speed?: undefined };
 
 export type Disk = {
   /** The raw disk's name and `MAJ:MIN`. */
@@ -95,11 +95,14 @@ async function pair(): Promise<Disk> {
   };
 }
 
-async function plainQueue(): Promise<Disk> {
+/** How many requests each works on at once, and how long one takes. */
+const NULL_DISKS = { plain: { depth: 1, ms: 2 }, distant: { depth: 128, ms: 40 } };
+
+async function nullDisk({ depth, ms }: { depth: number; ms: number }): Promise<Disk> {
   const config = '/sys/kernel/config/nullb/nullb9';
   await ssh(`[ -d /sys/kernel/config/nullb ] || modprobe null_blk nr_devices=0
     mkdir ${config}; cd ${config}
-    echo 4096 >size; echo 2 >irqmode; echo 2000000 >completion_nsec; echo 1 >hw_queue_depth; echo 1 >power
+    echo 4096 >size; echo 2 >irqmode; echo ${ms * 1e6} >completion_nsec; echo ${depth} >hw_queue_depth; echo 1 >power
     cd /sys/block/nullb9/queue
     echo mq-deadline >scheduler; echo 128 >nr_requests; echo 0 >iosched/read_expire; echo 1 >iosched/fifo_batch`);
   return {
@@ -114,7 +117,7 @@ async function plainQueue(): Promise<Disk> {
 
 /** The disk, ready for pods and at full speed. */
 export async function prepareDisk({ kind }: DiskSpec): Promise<Disk> {
-  if (kind === 'plain') return plainQueue();
+  if (kind === 'plain' || kind === 'distant') return nullDisk(NULL_DISKS[kind]);
   if (kind === 'pair') return pair();
   if (kind !== 'root') return dataDisk(STACKS[kind]);
   const setSpeed = (speed: Speed | undefined) => throttle('a', speed);

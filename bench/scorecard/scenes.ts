@@ -116,6 +116,9 @@ export const SCENES: Record<string, World> = {
     ],
     { disk: FAST, ...speeds([10, 1 / 30], [14, 1]) },
   ),
+  'slow-answers': worldOf([heavy('db', [reads(16)], { startSeconds: 0 }), { ...READER, startSeconds: 1 }], {
+    disk: { ...PLAIN_QUEUE, readMs: 40, writeMs: 40, parallel: 128 },
+  }),
   'own-disk': worldOf([BUSY_DATABASE, LOGGER]),
   checkpoints: worldOf([heavy('db', [COMMITTER.streams[0], writeback(8, 0.5)]), LOGGER]),
   'postgres-dump': worldOf([heavy('db', [DATABASE.streams[0], writeback(128)]), LOGGER]),

@@ -93,6 +93,23 @@ const postgresDump: Scene = {
   checks: UNHARMED,
 };
 
+const slowAnswers: Scene = {
+  name: 'slow-answers',
+  disk: { kind: 'distant' },
+  members: [{ name: 'db' }, { name: 'reader' }],
+  async play(rig) {
+    // The database comes first, or the agent would learn this latency from the reader alone.
+    const marks = await playTimeline(rig, [
+      job.startAndAwait(rig, 'db', JOBS.scanningDatabase),
+      job.start('reader', JOBS.reader),
+      ...measured(2, 40),
+      job.stop('db', 'reader'),
+    ]);
+    return figuresOf('db', marks);
+  },
+  checks: UNHARMED,
+};
+
 const TAKING_TURNS = ['hog-1', 'hog-2', 'hog-3'];
 
 const inTurn: Scene = {
@@ -137,4 +154,5 @@ const lonePod: Scene = {
 };
 
 export const HARM = [slowSpell, ownDisk, checkpoints, postgresDump, inTurn];
+export const HARM_ON_DISTANT_DISK = [slowAnswers];
 export const HARM_ON_ROOT_DISK = [lonePod];

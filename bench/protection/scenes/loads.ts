@@ -22,6 +22,7 @@ export const JOBS = {
   committer: `${SYNCED} --bs=2300 --rate_iops=50`,
   logger: `${SYNCED} --bs=100 --rate_iops=1`,
   busyDatabase: `${random('8k', 8)} ${FOREVER}`,
+  scanningDatabase: `${random('16k', 16)} ${FOREVER}`,
   calmDatabase: `${random('8k', 8)} --rate_iops=400 ${FOREVER}`,
   pooledDatabase: `${random('8k', 16)} --rate_iops=200 ${FOREVER}`,
   query: `${random('8k', 8)} --number_ios=3000 --runtime=20`,
