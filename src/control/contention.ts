@@ -56,6 +56,8 @@ export const ALWAYS = 0.7;
 const LARGE_PART = 0.4;
 /** A disk that delivers less than this part of its ceiling under a queue has slowed down. */
 const USUAL_SPEED = 0.6;
+/** Behind a longer queue, a database has more to lose by waiting than equal hogs have by a mistake. */
+const LONGEST_DOUBT_MS = 2000;
 export const NOBODY: Verdict = { victims: [], hogs: [] };
 
 export const isGoalReachable = (goalMs: number, unloadedMs: number): boolean => goalMs >= 1.1 * unloadedMs;
@@ -194,7 +196,8 @@ function outlastChance(
     loadOf(peakUsage(user), ceilings) > Math.min(FAR_BELOW, FAIR * shareOf(user));
   const doubted = short.filter((user) => hadShare(user) && !isResting(user));
   const shortSinceMs = new Map(doubted.map(({ key }) => [key, last.shortSinceMs?.get(key) ?? nowMs]));
-  const hasLasted = ({ key }: User): boolean => nowMs - (shortSinceMs.get(key) ?? nowMs) > 2 * excessMs;
+  const hasLasted = ({ key }: User): boolean =>
+    nowMs - (shortSinceMs.get(key) ?? nowMs) > Math.min(LONGEST_DOUBT_MS, 2 * excessMs);
   return { victims: short.filter((user) => !hadShare(user) || hasLasted(user)), shortSinceMs };
 }
 

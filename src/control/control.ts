@@ -36,7 +36,7 @@ import { advanceProbe, isCaughtInProbe, isProbeDue, meetsGuess, startProbe, tryC
 import { BUSY_FRACTION } from './queue.js';
 import { scaleUsage, smoothUsage, sum, totalIops } from './rates.js';
 import { isOverloaded, type Scene } from './scene.js';
-import { advancePlateau, isSlowToAnswer, type Plateau } from './slow-answers.js';
+import { advancePlateau, type Plateau } from './slow-answers.js';
 import { blamedHogs, isBehind, isDeepSpell, noteBacklog, restored } from './slowdown.js';
 import { AGREEMENT } from './spell.js';
 import { STEADY_IOPS, type User } from './users.js';
@@ -141,6 +141,8 @@ function advancePhase(control: Control, before: Control, scene: Scene): Control 
     loadOf(estimate.mean, estimate.ceilings) > AGREEMENT * loadOf(estimate.mean, before.estimate.ceilings);
   if (hasFallen && scene.stands && scene.excessMs > AGREEMENT * hold.usual.excessMs)
     return { ...control, hold: restart(hold, scene) };
+  // A drain goes on while it may be showing that there is no queue.
+  if (hold.phase.kind === 'drain' && control.plateau?.farLessSeconds) return { ...control, hold };
   if (hold.phase.kind === 'drain')
     return { ...control, hold: advanceDrain(hold, hold.phase, scene, estimate.ceilings) };
   // What the brakes leave free takes seconds to work off a queue, so one that has come back is drained too.
@@ -236,8 +238,8 @@ export function advanceControl(before: Control, scene: Scene): Control {
   const braking = brakingOf(before.hold, scene, before.estimate);
   const advanced = advanceEstimate(before.estimate, scene, braking);
   const estimate = noteBacklog(braking.phase ? leaveRoom(advanced) : advanced, scene);
-  const plateau = advancePlateau(before.plateau, scene);
-  const rest = isSlowToAnswer(plateau, scene.nowMs) && { hold: undefined, restUntilMs: scene.nowMs + LEAST_REST_MS };
+  const plateau = advancePlateau(before.plateau, scene, braking.phase !== undefined);
+  const rest = plateau?.provenMs !== undefined && { hold: undefined, restUntilMs: scene.nowMs + LEAST_REST_MS };
   const control = advancePhase(judge({ ...before, estimate, plateau, ...rest }, scene), before, scene);
   const { hold } = control;
   if (!hold) return released(control);

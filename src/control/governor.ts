@@ -322,7 +322,7 @@ export class Governor {
     if (!first) return;
     const scene = sceneOf([first, ...others], before, this.patience);
     const control = advanceControl(before, scene);
-    const hasGivenUp = control.restUntilMs > before.restUntilMs;
+    const hasGivenUp = before.hold !== undefined && control.restUntilMs > before.restUntilMs;
 
     for (const { disk, meter } of disks) {
       const { tick, queue } = meter;
