@@ -111,7 +111,7 @@ async function nullDisk({ depth, ms }: { depth: number; ms: number }): Promise<D
     volumePath: async () => '/dev/nullb9',
     isBlock: true,
     setSpeed: async () => {},
-    remove: () => ssh(`echo 0 >${config}/power; rmdir ${config}`),
+    remove: () => ssh(`echo 0 >${config}/power; rmdir ${config}; udevadm settle; modprobe -r null_blk`),
   };
 }
 
