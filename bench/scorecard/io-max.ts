@@ -42,7 +42,9 @@ export class Throttle {
 
   submit(chargedBytes: number, pass: () => void): void {
     const isEmpty = this.line.length === 0;
-    if (isEmpty && this.limit.iops === Infinity && this.limit.throughputBytes === Infinity) return pass();
+    // Only a limit on operations makes the rest of a split request go to the end of the line.
+    const isExempt = chargedBytes === 0 || (isEmpty && this.limit.throughputBytes === Infinity);
+    if (isExempt && this.limit.iops === Infinity) return pass();
     if (isEmpty && this.clock.nowMs > this.slice.endMs) this.restart();
     this.line.push({ chargedBytes, pass });
     if (isEmpty) this.pump();

@@ -25,7 +25,14 @@ export type Stream =
       isWrite?: boolean;
     }
   /** Writes `bytes` to the page cache, calls fsync, and rests. Writeback comes in requests of `lumpBytes`. */
-  | { type: 'buffered'; bytes: number; lumpBytes: number; cacheBytesPerSecond: number; restSeconds: number }
+  | {
+      type: 'buffered';
+      bytes: number;
+      lumpBytes: number;
+      cacheBytesPerSecond: number;
+      restSeconds: number;
+      delaySeconds?: number;
+    }
   /** Writes to the page cache without end, and never syncs. */
   | { type: 'flood'; cacheBytesPerSecond: number }
   /** Syncs the whole filesystem, as a container's exit does, and rests. */
@@ -222,7 +229,8 @@ export function startStream(context: Context, stream: Stream): void {
     case 'jobs':
       return context.node.clock.after(1000 * (stream.delaySeconds ?? 0), () => jobs(context, stream));
     case 'buffered':
-      return buffered(context, stream);
+      if (!stream.delaySeconds) return buffered(context, stream);
+      return context.node.clock.after(1000 * stream.delaySeconds, () => buffered(context, stream));
     case 'flood':
       return flood(context, stream.cacheBytesPerSecond);
     case 'syncs':
