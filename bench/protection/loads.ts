@@ -134,6 +134,13 @@ export const BUFFERED_WRITER: Hog = {
   script: 'while :; do dd if=/dev/zero of=/data/big bs=1M count=128 conv=fsync 2>/dev/null; done',
 };
 
+/** The same pod also commits 20 times a second, as a database does that is being loaded. */
+export const COMMITTING_WRITER: Hog = {
+  buffered: true,
+  script: `${FIO} --filename=/data/log --size=64m --rw=write --bs=4k --fdatasync=1 --rate_iops=20 --runtime=1h &
+    sleep 2; ${BUFFERED_WRITER.script}`,
+};
+
 /** Unpacks 2000 files of 16 KiB over and over, and syncs after each round as a package manager does. */
 export const SMALL_FILES: Hog = {
   buffered: true,

@@ -70,6 +70,14 @@ const WITH_IOCOST: Scenario[] = [
   { ...random, name: 'pulsing', hog: loads.PULSING_HOG },
   { ...buffered, name: 'buffered' },
   { ...buffered, name: 'buffered-limited', hogMemoryLimit: '256Mi' },
+  {
+    ...buffered,
+    name: 'split-writeback',
+    disk: { ...DISK, kind: 'split' },
+    victim: loads.READER,
+    hog: loads.COMMITTING_WRITER,
+    staticLimit: `wbps=${26 * MIB}`,
+  },
   { ...buffered, name: 'small-files', hog: loads.SMALL_FILES, staticLimit: 'wiops=400' },
   { ...buffered, name: 'pgbench-buffered', victim: loads.PGBENCH, target: DATABASE_TARGET },
   { ...scan, name: 'pgbench-scan', victim: loads.PGBENCH, staticLimit: `rbps=${24 * MIB}`, target: DATABASE_TARGET },
@@ -99,7 +107,16 @@ const WITH_IOCOST: Scenario[] = [
   },
 ];
 
-const ALSO_WITHOUT_IOCOST = ['random', 'random-plain', 'scan', 'buffered', 'small-files', 'pgbench-buffered', 'etcd'];
+const ALSO_WITHOUT_IOCOST = [
+  'random',
+  'random-plain',
+  'scan',
+  'buffered',
+  'split-writeback',
+  'small-files',
+  'pgbench-buffered',
+  'etcd',
+];
 
 function withoutIoCost(scenario: Scenario): Scenario {
   const target = scenario.hog.buffered ? { ...(scenario.target as Target), p99: 6 } : scenario.target;

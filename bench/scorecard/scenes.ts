@@ -167,6 +167,9 @@ export const SCENES: Record<string, World> = {
   'eight-hogs': worldOf([READER, ...EIGHT_HOGS]),
   pulsing: worldOf([READER, heavy('hog', [job(3500, 64, 16, { restSeconds: 10 })])]),
   buffered: worldOf([COMMITTER, WRITER]),
+  'split-writeback': worldOf([READER, heavy('writer', [{ type: 'commits', perSecond: 20 }, writeback(128)])], {
+    kernel: { hasIoCost: true, hasPsi: true, splitBytes: 128 * KIB },
+  }),
   'pgbench-buffered': worldOf([DATABASE, WRITER]),
   'pgbench-scan': worldOf([DATABASE, SCAN]),
   etcd: worldOf(
