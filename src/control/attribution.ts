@@ -18,13 +18,14 @@ interface Sender {
 /** Less than this in the page cache is written in no time. */
 export const BUFFERED_BYTES = 4 * MIB;
 
+export const isFlushing = ({ unwrittenBytes = 0 }: Sender): boolean => unwrittenBytes >= BUFFERED_BYTES / 4;
+
 /**
  * A cgroup counts buffered writes when it hands them over, seconds of work in an instant, and the block layer then
  * splits and joins them. So the writes that direct writers do not explain go to the buffered ones, by what each has
  * waiting.
  */
 export function spreadWriteback(users: Sender[], { disk, facts }: Tick): void {
-  const isFlushing = ({ unwrittenBytes = 0 }: Sender): boolean => unwrittenBytes >= BUFFERED_BYTES / 4;
   const [buffered, direct] = [users.filter(isFlushing), users.filter((user) => !isFlushing(user))];
   for (const user of direct) user.unwrittenBytes &&= 0;
   if (buffered.length === 0) return;

@@ -1,7 +1,7 @@
 import { NO_IO, scaleIo } from '../lib/disk/io.js';
 import type { IoUsage } from '../lib/disk/usage.js';
 import { NO_USAGE } from '../measure/window.js';
-import { splitPieceBytes } from './attribution.js';
+import { BUFFERED_BYTES, isFlushing, splitPieceBytes } from './attribution.js';
 import { ceilingFor, loadOf, type Ceilings } from './ceilings.js';
 import { LASTING_LOSS } from './contention.js';
 import { isWorkingOff } from './drain.js';
@@ -61,6 +61,8 @@ const LATELY_MS = 1000;
 export const FEW_REQUESTS = 3;
 /** For a second at a time, the pieces of writeback are this much larger than their mean. */
 const LARGER_PIECES = 1.25;
+/** A limit on the number of writes leaves room for commits if it is this many times theirs. */
+const COMMIT_ROOM = 2;
 /** A figure that is this many times too high does not bind. */
 export const SLACK = 100;
 
@@ -121,8 +123,9 @@ export function shareOut(hold: Hold, scene: Scene, budget: Budget): { shares: Ma
     const { due: assured, isKept: isHabitual, againstAll } = standingOf(user);
     if (hold.hogs.has(user.key)) {
       // Every sync waits for a flood's backlog. Its writer gains nothing by that, since the bound stops it meanwhile.
-      const isAwaited = (scene.isBounded && hasBacklog(user, ceilings)) || (isPressing(user) && makesCheckpoint(user));
-      return { user, wanted: presses ? Infinity : Math.min(load, loadOf(user.usage, ceilings)), assured, isAwaited };
+      const isBacklog = scene.isBounded && hasBacklog(user, ceilings);
+      const awaitedBy = isPressing(user) && makesCheckpoint(user) ? 'commits' : isBacklog ? 'syncs' : undefined;
+      return { user, wanted: presses ? Infinity : Math.min(load, loadOf(user.usage, ceilings)), assured, awaitedBy };
     }
     if (user.party.foreground) return { user, wanted: foregroundLoad(user, scene, ceilings) };
     // A deep user of a full disk takes whatever is left, so its use says nothing about what it wants.
@@ -207,12 +210,15 @@ function isClose(user: User, exact: IoUsage, old: Brake): boolean {
  * A limit on bytes lets one piece of each large request through, and then all the other pieces at once. A limit on
  * operations counts each piece. This is their size, or 0 where requests are not split.
  */
-function pieceBytesOf(user: User, direction: Direction, splitBytes: number): number {
-  const { written } = user;
-  if (direction === 'write' && isBulkWriter(user))
+function pieceBytesOf(user: User, direction: Direction, splitBytes: number, bytesPerSecond: number): number {
+  const { written, unwrittenBytes, dirtyBytes, usage, isSplit } = user;
+  if (direction === 'read' || (unwrittenBytes === undefined && !commits(user)))
+    return splitPieceBytes(user, direction, splitBytes);
+  if (isBulkWriter(user))
     return Math.min(splitBytes, written.iops < FEW_WRITES ? Infinity : LARGER_PIECES * requestBytes(written));
-  if (direction === 'write' && (user.unwrittenBytes !== undefined || commits(user))) return 0;
-  return splitPieceBytes(user, direction, splitBytes);
+  // During a flush, commits take turns with its pieces. Before it, the limit is set only if it leaves them room.
+  const hasRoom = dirtyBytes >= BUFFERED_BYTES && COMMIT_ROOM * usage.write.iops < bytesPerSecond / splitBytes;
+  return isSplit && (isFlushing(user) || hasRoom) ? splitBytes : 0;
 }
 
 /** Each hog's brake, by its key. Those that need not change stay the same objects. */
@@ -232,7 +238,7 @@ export function planBrakes(
       ? share * ceilingFor(ceilings, 'write').throughputBytes
       : shared.write.throughputBytes;
     const rates = { read, write: { ...shared.write, throughputBytes } };
-    const pieceBytes = inEachDirection((d) => pieceBytesOf(user, d, splitBytes));
+    const pieceBytes = inEachDirection((d) => pieceBytesOf(user, d, splitBytes, rates[d].throughputBytes));
     const exact = usageFrom((d, measure) =>
       measure === 'iops' && pieceBytes[d] > 0
         ? Math.min(rates[d].iops, rates[d].throughputBytes / pieceBytes[d])

@@ -1,10 +1,9 @@
-import { addIo } from '../lib/disk/io.js';
 import { addUsage } from '../lib/disk/usage.js';
 import { NO_USAGE } from '../measure/window.js';
 import { loadOf, type Ceilings } from './ceilings.js';
 import { keepsHabit, LEEWAY, standings } from './habits.js';
 import { SLICE_SECONDS, VICTIM_LOSS } from './model.js';
-import { DEEP, isLargeIo } from './queue.js';
+import { DEEP, isLargeUsage } from './queue.js';
 import { subtractUsage, sum, totalIops } from './rates.js';
 import type { Scene } from './scene.js';
 import { divide, requestLoad, type Shares } from './shares.js';
@@ -82,7 +81,7 @@ export function sufferers(scene: Scene, isKnown?: (user: User) => boolean): User
   );
 }
 
-const hasLargeRequests = ({ inQueue }: User): boolean => isLargeIo(addIo(inQueue.read, inQueue.write));
+const hasLargeRequests = ({ inQueue }: User): boolean => isLargeUsage(inQueue);
 
 /** One large request at a time is enough to keep others waiting. */
 export const isLarge = (user: User): boolean => user.depth >= 0.25 && hasLargeRequests(user);

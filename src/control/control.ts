@@ -141,17 +141,15 @@ function advancePhase(control: Control, before: Control, scene: Scene): Control 
     loadOf(estimate.mean, estimate.ceilings) > AGREEMENT * loadOf(estimate.mean, before.estimate.ceilings);
   if (hasFallen && scene.stands && scene.excessMs > AGREEMENT * hold.usual.excessMs)
     return { ...control, hold: restart(hold, scene) };
-  // A drain goes on while it may be showing that there is no queue.
-  if (hold.phase.kind === 'drain' && control.plateau?.farLessSeconds) return { ...control, hold };
   if (hold.phase.kind === 'drain')
-    return { ...control, hold: advanceDrain(hold, hold.phase, scene, estimate.ceilings) };
+    return { ...control, hold: advanceDrain(hold, hold.phase, scene, estimate.ceilings, control.plateau) };
   // What the brakes leave free takes seconds to work off a queue, so one that has come back is drained too.
   const isFull = estimate.measured?.atMs === nowMs && loadOf(estimate.sustained, estimate.ceilings) > BUSY_FRACTION;
   if (isFull && scene.isBackedUp && hold.hasDrained && isPressed)
     return { ...control, hold: { ...hold, makeUp: 0, hasDrained: false, phase: drain(scene) } };
 
   const calmed = isBehind(estimate, nowMs) ? { ...hold, delayedSeconds: Math.min(0, hold.delayedSeconds) } : hold;
-  const weighed = weigh(calmed, scene, estimate, isPressed);
+  const weighed = weigh(calmed, scene, estimate, isPressed, control.plateau);
   const restMs = nowMs - control.restUntilMs < REST_MS ? REST_MS : FIRST_REST_MS;
   if (weighed.unpaidSeconds >= UNPAID_SECONDS) return { ...control, hold: undefined, restUntilMs: nowMs + restMs };
   // A standing queue measures only the ceiling that it stands at, so it puts off no test of a guess.

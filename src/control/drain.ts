@@ -1,12 +1,12 @@
-import { addIo } from '../lib/disk/io.js';
 import { loadOf, type Ceilings } from './ceilings.js';
 import { CAUGHT_UP, type Braking, type Estimate } from './estimate.js';
 import { commitsBesideWriteback } from './flushes.js';
 import type { Hold, Phase, Victim } from './hold-state.js';
 import { TOP_HEAT } from './model.js';
-import { isLargeIo } from './queue.js';
+import { isLargeUsage } from './queue.js';
 import { subtractUsage, sum, totalIops } from './rates.js';
 import type { Scene } from './scene.js';
+import type { Plateau } from './slow-answers.js';
 
 /* A brake only keeps a queue from growing. To take it away, the hogs get little for as long as it lasts. */
 
@@ -36,7 +36,13 @@ export function isWorkingOff({ hogs, phase }: Hold, scene: Scene, ceilings: Ceil
   return isLong && sum(free, ({ mean }) => loadOf(mean, ceilings)) < 0.5;
 }
 
-export function advanceDrain(hold: Hold, phase: Phase & { kind: 'drain' }, scene: Scene, ceilings: Ceilings): Hold {
+export function advanceDrain(
+  hold: Hold,
+  phase: Phase & { kind: 'drain' },
+  scene: Scene,
+  ceilings: Ceilings,
+  plateau: Plateau | undefined,
+): Hold {
   const { untilMs } = phase;
   if (scene.isBrakePending) return { ...hold, phase: drain(scene) };
   if (isWorkingOff(hold, scene, ceilings)) {
@@ -44,6 +50,8 @@ export function advanceDrain(hold: Hold, phase: Phase & { kind: 'drain' }, scene
     const probes = { ...hold.probes, lastMs: scene.nowMs };
     return { ...hold, probes, phase: { ...phase, untilMs: Math.max(untilMs, scene.nowMs) } };
   }
+  // It may be about to show that there is no queue.
+  if (plateau?.farLessSeconds) return hold;
   const isFull = scene.isBackedUp || loadOf(scene.usage, ceilings) > (scene.stands ? 0.8 : TOP_HEAT);
   if (scene.nowMs + 50 < untilMs + (isFull ? LONGER_DRAIN_MS : 0)) return hold;
   return { ...hold, phase: { kind: 'steady', drainedMs: scene.nowMs } };
@@ -68,6 +76,6 @@ export function brakingOf(hold: Hold | undefined, scene: Scene, { ceilings }: Es
     phase: scene.enforced && hold ? phaseOf(hold, scene, ceilings) : undefined,
     unbraked: hogs.reduce((rest, { usage }) => subtractUsage(rest, usage), scene.usage),
     freeWaitMs: Math.max(0, ...[...(hold?.victims.values() ?? [])].map(freeWaitMs)),
-    hasLargeHogs: hogs.length > 0 && hogs.every(({ lasting }) => isLargeIo(addIo(lasting.read, lasting.write))),
+    hasLargeHogs: hogs.length > 0 && hogs.every(({ lasting }) => isLargeUsage(lasting)),
   };
 }

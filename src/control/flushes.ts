@@ -40,12 +40,18 @@ const readLoad = (usage: IoUsage, ceilings: Ceilings): number => loadOf(only('re
 const readsLightly = ({ unwrittenBytes, lasting }: User): boolean =>
   (unwrittenBytes !== undefined || isLargeIo(lasting.write)) && lasting.read.iops >= 1 && !isLargeIo(lasting.read);
 
+const isMostlyReads = (usage: IoUsage, ceilings: Ceilings): boolean =>
+  readLoad(usage, ceilings) > MOSTLY * loadOf(usage, ceilings);
+
+/** A pod can be held for its writes before it has shown any reads, as a database is that has just started. */
+export const hasShownLightReads = (user: User, free: IoUsage, ceilings: Ceilings): boolean =>
+  readsLightly(user) && !isMostlyReads(free, ceilings);
+
 /** For one of a verdict's hogs: its writeback is all that makes it one. */
 export function isOnlyFlushing(user: User, { isForecast = false }: Verdict, ceilings: Ceilings): boolean {
-  const isMostlyReads = (usage: IoUsage): boolean => readLoad(usage, ceilings) > MOSTLY * loadOf(usage, ceilings);
   // For a few seconds after a flush, its reads catch up.
   const isExcused = isForecast || keepsHabit(user) || isLargeIo(user.mean.write);
-  const readsMakeQueue = !isExcused && [user.inQueue, user.usage].every(isMostlyReads);
+  const readsMakeQueue = !isExcused && [user.inQueue, user.usage].every((usage) => isMostlyReads(usage, ceilings));
   return readsLightly(user) && !readsMakeQueue;
 }
 

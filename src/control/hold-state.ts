@@ -53,6 +53,7 @@ export interface Hold {
   makeUp: number;
   phase: Phase;
   lastNeededMs: number;
+  longestQueueMs: number;
   /**
    * `tried` is the kind of IO that the last one was made with, at the ceiling of that time. `queuedLoad` is as in a
    * probe, for all that have found the same disk.

@@ -1,15 +1,15 @@
-import { addIo } from '../lib/disk/io.js';
 import { loadOf, type Ceilings } from './ceilings.js';
 import { ALWAYS, canFillQueue, missesGoal, type Roles, type Verdict } from './contention.js';
 import { BACKLOG_MS, drain, isWorkingOff } from './drain.js';
 import type { Estimate } from './estimate.js';
-import { flushSeconds, isOnlyFlushing } from './flushes.js';
+import { flushSeconds, hasShownLightReads, isOnlyFlushing } from './flushes.js';
 import { keepsHabit, LEEWAY } from './habits.js';
 import type { Hog, Hold, Victim } from './hold-state.js';
 import { CATCHING_UP_SECONDS, TOP_HEAT, VICTIM_LOSS } from './model.js';
-import { isLargeIo, NEVER_IDLE } from './queue.js';
+import { isLargeUsage, NEVER_IDLE, QUEUED_RATIO } from './queue.js';
 import { only, smooth, sum, totalIops } from './rates.js';
 import type { Scene } from './scene.js';
+import type { Plateau } from './slow-answers.js';
 import { ACTIVE_IOPS, isDeep, isOverdue, QUEUE_DEPTH, type User } from './users.js';
 
 /* Who is in a hold, and how hard it holds. */
@@ -93,7 +93,14 @@ export function admit(before: Hold | undefined, verdict: Verdict, scene: Scene, 
   }
   const probes = { count: 0, lastMs: nowMs, creditSeconds: FIRST_CREDIT_SECONDS, queuedLoad: 1 };
   const usual = { excessMs: 0, busyFraction: 0, load: 0 };
-  const fresh = { heat: TOP_HEAT, used: TOP_HEAT, phase: { kind: 'steady' as const }, probes, usual };
+  const fresh = {
+    heat: TOP_HEAT,
+    used: TOP_HEAT,
+    phase: { kind: 'steady' as const },
+    probes,
+    usual,
+    longestQueueMs: 0,
+  };
   const hold = { ...fresh, ...NO_DEBTS, ...before, hogs, victims, lastNeededMs: nowMs };
   return added.length > 0 && stands ? restart(hold, scene) : hold;
 }
@@ -130,8 +137,9 @@ export function prune(hold: Hold, scene: Scene, ceilings: Ceilings, isPacingFull
     if (hog && user.party.governable) {
       const lastHeldMs = isAtWork ? nowMs : hog.lastHeldMs;
       const proofSeconds = canFillQueue(user) ? Infinity : hog.proofSeconds - (isAtWork ? scene.seconds : 0);
+      const readsFreely = hog.readsFreely || hasShownLightReads(user, hog.free, ceilings);
       if (nowMs - lastHeldMs < OFFENDER_MS && proofSeconds > 0)
-        hogs.set(user.key, { ...hog, lastHeldMs, proofSeconds });
+        hogs.set(user.key, { ...hog, lastHeldMs, proofSeconds, readsFreely });
     }
     const hasNeed = (was: Victim): boolean =>
       user.party.latencyGoalMs !== undefined || lossWithoutBrakes(user, was, ceilings) >= VICTIM_LOSS / 2;
@@ -145,7 +153,10 @@ export function prune(hold: Hold, scene: Scene, ceilings: Ceilings, isPacingFull
     isPacingFull ? nowMs : hold.lastNeededMs,
     ...[...hogs.values()].map((hog) => hog.lastHeldMs),
   );
-  return nowMs - lastNeededMs < OFFENDER_MS && victims.size > 0 ? { ...hold, hogs, victims, lastNeededMs } : undefined;
+  const longestQueueMs = Math.max(hold.longestQueueMs, scene.excessMs);
+  return nowMs - lastNeededMs < OFFENDER_MS && victims.size > 0
+    ? { ...hold, hogs, victims, lastNeededMs, longestQueueMs }
+    : undefined;
 }
 
 /** A busy database has dirty pages too, but its load is its reads. */
@@ -181,19 +192,29 @@ export function crowdOf(users: readonly User[], ceilings: Ceilings): readonly Us
 /** One large request after another takes all that the brakes leave free, with no queue to show for it. */
 export const takesRest = (user: User, { busyFraction }: Scene, ceilings: Ceilings): boolean =>
   busyFraction >= NEVER_IDLE &&
-  isLargeIo(addIo(user.mix.read, user.mix.write)) &&
+  isLargeUsage(user.mix) &&
   loadOf(user.mean, ceilings) >= LARGE_SHARE &&
   !keepsHabit(user);
 
 /** A brake must pay: victims that still wait cool the disk, and a hold that does not help them runs up a debt. */
-export function weigh(hold: Hold, scene: Scene, { ceilings, mean }: Estimate, isPressed: boolean): Hold {
+export function weigh(
+  hold: Hold,
+  scene: Scene,
+  { ceilings, mean }: Estimate,
+  isPressed: boolean,
+  plateau: Plateau | undefined,
+): Hold {
   const { seconds, users } = scene;
   const victims = users.filter(({ key }) => hold.victims.has(key));
   const hogs = users.filter(({ key }) => hold.hogs.has(key));
+  const hasDirtyPages = hogs.some(({ dirtyBytes }) => dirtyBytes > 0);
+  const hasStood =
+    scene.stands && (plateau?.seconds ?? 0) >= UNPAID_SECONDS && QUEUED_RATIO * scene.excessMs > hold.longestQueueMs;
   const hasGained = (user: User): boolean => {
     const { waitMs = 0, iops = 0, wasDeep = false, delivered } = hold.victims.get(user.key) ?? {};
-    // To wait less than a flush would take is no gain between flushes.
-    if (!delivered && user.losing >= ALWAYS && hogs.every(({ dirtyBytes }) => dirtyBytes === 0)) return false;
+    // To wait less than a flush would take is no gain between flushes. Nor is it where a wait outlasts the brakes, since
+    // only the flush itself can show whether that disk is full, or slow to answer.
+    if (!delivered && (hasStood || (user.losing >= ALWAYS && !hasDirtyPages))) return false;
     // A higher rate at the same wait is chance.
     const doesMore = wasDeep && totalIops(user.mean) > 1.1 * iops + 1;
     return user.meanWaitMs < (doesMore ? 0.9 : 0.75) * waitMs;
@@ -226,7 +247,8 @@ export function weigh(hold: Hold, scene: Scene, { ceilings, mean }: Estimate, is
       ? Math.max(-COOLING_PER_SECOND, Math.min(COOLING_PER_SECOND, spare))
       : 0;
   const pays = victims.filter(hasGained).length >= Math.max(1, GAINING * victims.length);
-  const debt = !isPressed && !isFlushing ? 0 : pays && !isFlushing ? -0.5 : 1;
+  const isCostly = isPressed || isFlushing || (hasStood && hasDirtyPages);
+  const debt = !isCostly ? 0 : pays && !isFlushing ? -0.5 : 1;
   const usually = (mean: number, value: number): number => smooth(mean, value, isPressed ? seconds : 0, 1);
   return {
     ...hold,

@@ -1,4 +1,3 @@
-import { addIo } from '../lib/disk/io.js';
 import { NO_USAGE } from '../measure/window.js';
 import { loadOf, mixDistance, nearestCeiling, type Ceiling } from './ceilings.js';
 import { drain } from './drain.js';
@@ -7,7 +6,7 @@ import { raiseGuess } from './guess.js';
 import { hasWriteback } from './hold.js';
 import type { Hold, Probe } from './hold-state.js';
 import { TOP_HEAT } from './model.js';
-import { BUSY_FRACTION, DEEP, isLargeIo, NEVER_IDLE } from './queue.js';
+import { BUSY_FRACTION, DEEP, isLargeUsage, NEVER_IDLE } from './queue.js';
 import { scaleUsage, totalIops } from './rates.js';
 import type { Scene } from './scene.js';
 import { restored } from './slowdown.js';
@@ -156,9 +155,7 @@ export function advanceProbe(
   // To do far more than before under a queue takes credit, or a faster disk, and only a probe that goes on can tell which.
   // Where requests are large, one more in a window would look the same.
   const isInDoubt =
-    !isLargeIo(addIo(scene.usage.read, scene.usage.write)) &&
-    load >= AGREEMENT &&
-    probe.queuedLoad >= AGREEMENT * probes.queuedLoad;
+    !isLargeUsage(scene.usage) && load >= AGREEMENT && probe.queuedLoad >= AGREEMENT * probes.queuedLoad;
   if (hasQueue && !isInDoubt) return endProbe({ ...hold, phase: probe }, scene);
 
   const going = (change: Partial<Probe>): Hold => ({ ...hold, phase: { ...probe, ...change } });

@@ -1,4 +1,5 @@
-import type { IoRate } from '../lib/disk/io.js';
+import { addIo, type IoRate } from '../lib/disk/io.js';
+import type { IoUsage } from '../lib/disk/usage.js';
 import { KIB } from '../lib/quantity.js';
 import type { DiskWindow } from '../measure/window.js';
 import type { Tick } from './model.js';
@@ -42,6 +43,7 @@ export const SICK_MS = 20;
 const [FALL_SECONDS, RISE_SECONDS] = [3, 30];
 
 export const isLargeIo = (rate: IoRate): boolean => requestBytes(rate) > SMALL_REQUEST_BYTES;
+export const isLargeUsage = ({ read, write }: IoUsage): boolean => isLargeIo(addIo(read, write));
 
 const latencyOf = (disk: DiskWindow, direction: Direction): number | undefined =>
   direction === 'read' ? disk.readLatencyMs : disk.writeLatencyMs;

@@ -19,15 +19,16 @@ export interface Claim {
   assured?: number;
   /** It keeps to its habit, so it will have no brake, and what it is assured goes before what others are. */
   isHabitual?: boolean;
-  /** Others wait for its IO to end, so it goes before those of its rank. */
-  isAwaited?: boolean;
+  /** Something waits for its IO to end, so it goes before those of its rank. */
+  awaitedBy?: keyof typeof AWAITED_FACTOR | undefined;
 }
 
 /** No party is held below this part of the share that its weight would give it. */
 const FLOOR_FRACTION = 0.1;
 /** Background work gets more than its floor only when nobody else wants it, and so does all work beside the foreground. */
 const RANK_FACTOR = 1e4;
-const AWAITED_FACTOR = 30;
+/** Awaited IO gets this many times what its rivals get together. A checkpoint is short, and a backlog can take a minute. */
+const AWAITED_FACTOR = { commits: 15, syncs: 3 };
 /** The most that is assured beyond requests, of what a journal and other unowned IO leave of a disk. */
 export const ASSURED = 0.5;
 /** A request must still be met when a brake is rounded, or left as it is for a small change. */
@@ -70,13 +71,14 @@ function reservationsOf(claims: readonly Claim[], ceilings: Ceilings, unownedLoa
 function rowsOf(claims: readonly Claim[], ceilings: Ceilings, unownedLoad: number): Row[] {
   const reserved = reservationsOf(claims, ceilings, unownedLoad);
   const allWeights = sum(claims, ({ user }) => user.party.weight);
-  return claims.map(({ user, wanted, isAwaited }, index) => {
+  const rivals = claims.filter(({ wanted, awaitedBy }) => wanted === Infinity && !awaitedBy).length;
+  return claims.map(({ user, wanted, awaitedBy }, index) => {
     const { party, mix } = user;
     const load = loadOf(mix, ceilings);
     const rank = party.foreground ? RANK_FACTOR : party.background ? 1 / RANK_FACTOR : 1;
     return {
       user,
-      weight: party.weight * rank * (isAwaited ? AWAITED_FACTOR : 1),
+      weight: party.weight * rank * (awaitedBy ? AWAITED_FACTOR[awaitedBy] * Math.max(1, rivals) : 1),
       reserved: Math.max(reserved[index] ?? 0, (FLOOR_FRACTION * party.weight) / allWeights),
       wanted,
       shape: partsOf(mix, ceilings).map((part) => (load > 0 ? part / load : 0)),

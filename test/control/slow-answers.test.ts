@@ -34,6 +34,10 @@ t.test("a database's own wait does not keep a writer at a guess of the disk", as
   between(t, 'its work', keptOf(withSlowBackend(drawWorld(55, 297)), 'heavy-0'), 0.7);
 });
 
+t.test('a flush that was only foreseen is let through where victims wait on behind its brake', async (t) => {
+  for (const id of ['heavy-0', 'heavy-1']) between(t, 'its work', keptOf(withSlowBackend(drawWorld(55, 2)), id), 0.85);
+});
+
 t.test('a commit takes as long whether its pod waits for part of its time or for all of it', async (t) => {
   const committers = [4, 50].map((perSecond) => light(`at-${perSecond}`, { type: 'commits', perSecond }));
   const waitsMs = { 'at-4': 0, 'at-50': 0 };
