@@ -122,6 +122,13 @@ export const SCENES: Record<string, World> = {
   'own-disk': worldOf([BUSY_DATABASE, LOGGER]),
   checkpoints: worldOf([heavy('db', [COMMITTER.streams[0], writeback(8, 0.5)]), LOGGER]),
   'postgres-dump': worldOf([heavy('db', [DATABASE.streams[0], writeback(128)]), LOGGER]),
+  'two-databases': worldOf(
+    [
+      heavy('first', [COMMITTER.streams[0], READER.streams[0], { ...writeback(32, 6), delaySeconds: 6 } as Stream]),
+      heavy('second', [COMMITTER.streams[0], READER.streams[0], { ...writeback(24, 9), delaySeconds: 9 } as Stream]),
+    ],
+    { seconds: 65 },
+  ),
   'in-turn': worldOf([heavy('jobs', [job(1000, 32, 16, { pods: 3 })]), READER]),
   'lone-pod': worldOf([heavy('job', [job(900, 4, 1024, { rounds: 1 })], { startSeconds: 15.3 })], {
     disk: FAST,

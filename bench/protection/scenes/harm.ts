@@ -93,6 +93,44 @@ const postgresDump: Scene = {
   checks: UNHARMED,
 };
 
+const checkpointsOf = (mib: number, restSeconds: number) =>
+  `while sleep ${restSeconds}; do dd if=/dev/zero of=/data/big bs=1M count=${mib} conv=fsync,notrunc 2>/dev/null; done`;
+
+/** Each is the other's hog for a moment, and its victim the next. The figures are those of the worse off. */
+const twoDatabases: Scene = {
+  name: 'two-databases',
+  disk: DISK,
+  members: [
+    { name: 'first', sidecar: 'first-queries' },
+    { name: 'second', sidecar: 'second-queries' },
+  ],
+  async play(rig) {
+    const [committers, readers] = [
+      ['first', 'second'],
+      ['first-queries', 'second-queries'],
+    ];
+    const marks = await playTimeline(rig, [
+      ...committers.map((name) => job.start(name, JOBS.committer)),
+      job.start(readers[0], JOBS.reader, checkpointsOf(32, 6)),
+      job.start(readers[1], JOBS.reader, checkpointsOf(24, 9)),
+      ...measured(20, 45),
+      job.stop(...committers, ...readers),
+      killAll(...readers),
+      'sync',
+    ]);
+    const [commits, reads] = await Promise.all(
+      [committers, readers].map((names) => Promise.all(names.map((name) => figuresOf(name, marks)))),
+    );
+    return {
+      perSecond: Math.min(...commits.map(({ perSecond }) => perSecond)),
+      p99Ms: Math.max(...commits.map(({ p99Ms }) => p99Ms)),
+      worstMs: Math.max(...commits.map(({ worstMs }) => worstMs)),
+      readP99Ms: Math.max(...reads.map(({ p99Ms }) => p99Ms)),
+    };
+  },
+  checks: [...UNHARMED, { figure: 'readP99Ms', against: 'none', atMost: 1.4 }],
+};
+
 const slowAnswers: Scene = {
   name: 'slow-answers',
   disk: { kind: 'distant' },
@@ -153,6 +191,6 @@ const lonePod: Scene = {
   checks: [{ figure: 'jobSeconds', against: 'none', isDifference: true, atMost: 2 }],
 };
 
-export const HARM = [slowSpell, ownDisk, checkpoints, postgresDump, inTurn];
+export const HARM = [slowSpell, ownDisk, checkpoints, postgresDump, twoDatabases, inTurn];
 export const HARM_ON_DISTANT_DISK = [slowAnswers];
 export const HARM_ON_ROOT_DISK = [lonePod];
