@@ -56,9 +56,16 @@ export interface Hold {
   longestQueueMs: number;
   /**
    * `tried` is the kind of IO that the last one was made with, at the ceiling of that time. `queuedLoad` is as in a
-   * probe, for all that have found the same disk.
+   * probe, for all that have found the same disk. Since the last, no hog met its brake for `restedMs`.
    */
-  probes: { count: number; lastMs: number; creditSeconds: number; queuedLoad: number; tried?: IoUsage };
+  probes: {
+    count: number;
+    lastMs: number;
+    restedMs: number;
+    creditSeconds: number;
+    queuedLoad: number;
+    tried?: IoUsage;
+  };
   /** How the disk looks while steady brakes are pressed. */
   usual: { excessMs: number; busyFraction: number; load: number };
   /** How long victims have gone on losing time, and how long none of them has gained. */

@@ -91,7 +91,7 @@ export function admit(before: Hold | undefined, verdict: Verdict, scene: Scene, 
     if (!readsFreely) victims.delete(user.key);
     hogs.set(user.key, { lastHeldMs: nowMs, free: user.inQueue, proofSeconds: Infinity, readsFreely });
   }
-  const probes = { count: 0, lastMs: nowMs, creditSeconds: FIRST_CREDIT_SECONDS, queuedLoad: 1 };
+  const probes = { count: 0, lastMs: nowMs, restedMs: 0, creditSeconds: FIRST_CREDIT_SECONDS, queuedLoad: 1 };
   const usual = { excessMs: 0, busyFraction: 0, load: 0 };
   const fresh = {
     heat: TOP_HEAT,
@@ -257,6 +257,10 @@ export function weigh(
       excessMs: usually(hold.usual.excessMs, scene.excessMs),
       busyFraction: usually(hold.usual.busyFraction, scene.busyFraction),
       load: usually(hold.usual.load, loadOf(scene.usage, ceilings)),
+    },
+    probes: {
+      ...hold.probes,
+      restedMs: hold.probes.restedMs + (isPressed || mayBeSilent(hold, scene) ? 0 : 1000 * seconds),
     },
     delayedSeconds: Math.min(UNPAID_SECONDS, delayedSeconds),
     unpaidSeconds: Math.max(0, hold.unpaidSeconds + debt * seconds),

@@ -68,8 +68,10 @@ export function isProbeDue(hold: Hold, estimate: Estimate, scene: Scene): boolea
     return sinceMs >= GAP.leastMs;
   const gapMs = Math.max(GAP.leastMs, GAP.ageFraction * (nowMs - measured.sinceMs));
   if (mayRecover || restored(estimate, nowMs)) return sinceMs >= GAP.leastMs;
-  if (!mayBeFaster(hold, scene)) return sinceMs >= RARER * Math.min(GAP.mostMs, gapMs);
-  return sinceMs >= Math.min(GAP.mostMs * (hasWriteback(hold, scene) ? RARER : 1), gapMs);
+  // A hog that seldom meets its brake has little to gain, and each of its bursts would be a probe.
+  const heldMs = Math.min(sinceMs, nowMs - probes.lastMs - probes.restedMs);
+  if (!mayBeFaster(hold, scene)) return heldMs >= RARER * Math.min(GAP.mostMs, gapMs);
+  return heldMs >= Math.min(GAP.mostMs * (hasWriteback(hold, scene) ? RARER : 1), gapMs);
 }
 
 /**
@@ -112,7 +114,7 @@ function endProbe(hold: Hold, scene: Scene, found: Partial<Hold['probes']> = {})
     heat: hold.delayedSeconds <= 0 ? Math.min(TOP_HEAT, hold.heat + WARMING) : hold.heat,
     // A queue that is still growing is about twice as long at the end of a window as on average.
     phase: drain({ ...scene, excessMs: 2 * scene.excessMs }),
-    probes: { ...probes, count: probes.count + 1, lastMs: scene.nowMs, queuedLoad, ...found },
+    probes: { ...probes, count: probes.count + 1, lastMs: scene.nowMs, restedMs: 0, queuedLoad, ...found },
   };
 }
 

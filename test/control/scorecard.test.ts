@@ -38,6 +38,7 @@ const NEEDED = {
   'a hog that is silent after a drain passes no brake on': [4242, 47],
   'a queue that gets past the brakes is watched closely': [4242, 92],
   "a resting hog's new brake gives the one at work no extra burst": [3, 486],
+  'a hog that seldom meets its brake does not have each of its bursts made a probe': [4, 460],
   'disks have no holds of their own between two trials of a shared ceiling': [4, 749],
   "light parties lose all of the wait behind another disk's queue": [3, 656],
   'a busy party is not wronged by the part that it had of a slower disk': [20_270_113, 882],

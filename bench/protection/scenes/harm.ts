@@ -123,6 +123,7 @@ const twoDatabases: Scene = {
     );
     return {
       perSecond: Math.min(...commits.map(({ perSecond }) => perSecond)),
+      meanMs: Math.max(...commits.map(({ meanMs }) => meanMs)),
       p99Ms: Math.max(...commits.map(({ p99Ms }) => p99Ms)),
       worstMs: Math.max(...commits.map(({ worstMs }) => worstMs)),
       readP99Ms: Math.max(...reads.map(({ p99Ms }) => p99Ms)),

@@ -80,6 +80,7 @@ export async function figuresOf(name: string, marks: Marks) {
   );
   return {
     perSecond: waits.filter(({ endSeconds }) => endSeconds < to).length / (to - from),
+    meanMs: waits.reduce((sum, { ms }) => sum + ms, 0) / waits.length,
     p99Ms: p99Of(waits),
     worstMs: percentile(
       waits.map(({ ms }) => ms),
