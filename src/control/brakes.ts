@@ -7,8 +7,9 @@ import { LASTING_LOSS } from './contention.js';
 import { isWorkingOff } from './drain.js';
 import { commits, commitsBesideWriteback, FEW_WRITES, hasBacklog, isBulkWriter } from './flushes.js';
 import { standings } from './habits.js';
-import { crowdOf, LARGE_SHARE, mayBeSilent, steadyMs, takesRest } from './hold.js';
+import { mayBeSilent, steadyMs } from './hold.js';
 import type { Hold } from './hold-state.js';
+import { crowdOf, LARGE_SHARE, takesRest } from './pay.js';
 import { NEVER_IDLE } from './queue.js';
 import {
   blend,

@@ -10,9 +10,9 @@
  *  2. A standing queue measures the disk, since the disk then delivers all that it can (spell.ts, estimate.ts).
  *  3. One budget, 95% of that, is divided among those who press on it. Light parties keep all that they use, and each
  *     hog's share becomes its io.max (shares.ts, brakes.ts, stagger.ts, descent.ts). A drain takes the queue away
- *     (drain.ts). Work that is lost on the way is made up, so that the disk keeps its least use (hold.ts).
+ *     (drain.ts). Work that is lost on the way is made up, so that the disk keeps its least use (pay.ts).
  *  4. A brake must pay. Victims that still wait cool the disk, and then io.cost paces it (pacing.ts). If few of them
- *     gain for three seconds (hold.ts), or the disk does less at the same latency (slow-answers.ts), the governor lets go.
+ *     gain for three seconds (pay.ts), or the disk does less at the same latency (slow-answers.ts), the governor lets go.
  *  5. A pressed brake rises until a queue shows. The younger the estimate, the sooner that is tried (probe.ts).
  *  6. A hog stays under its brake for a minute after it last met it, which is the only cure for bursts. A new pod takes
  *     over the brake of one that has stopped (heirs.ts).
@@ -28,10 +28,11 @@ import { favour } from './favour.js';
 import { commitsBesideWriteback, judgeDirtyPages } from './flushes.js';
 import { distrustGuess, isDistrusted, leaveRoom } from './guess.js';
 import { admitHeirs, advanceHeirs, brakeOf, NO_HEIRS, type Heirs } from './heirs.js';
-import { admit, makeUpUse, prune, restart, rolesIn, steadyMs, UNPAID_SECONDS, weigh, withoutPassers } from './hold.js';
+import { admit, prune, restart, rolesIn, steadyMs, withoutPassers } from './hold.js';
 import type { Hold } from './hold-state.js';
 import { CATCHING_UP_SECONDS, TOP_HEAT } from './model.js';
 import { beforeJoining, fitModel, modelLoad } from './pacing.js';
+import { makeUpUse, UNPAID_SECONDS, weigh } from './pay.js';
 import { advanceProbe, isCaughtInProbe, isProbeDue, meetsGuess, startProbe, tryCeilings } from './probe.js';
 import { BUSY_FRACTION } from './queue.js';
 import { scaleUsage, smoothUsage, sum, totalIops } from './rates.js';

@@ -1,7 +1,7 @@
 import type { Control } from './control.js';
 import type { Episode } from './episode.js';
-import { hasWriteback } from './hold.js';
 import type { DiskFacts } from './model.js';
+import { hasWriteback } from './pay.js';
 import { hasLongQueue, type Scene } from './scene.js';
 
 /*

@@ -98,8 +98,6 @@ export function sceneOf(meters: readonly [Meter, ...Meter[]], control: Control, 
   const isPacingFull = isPacingInForce && modelLoad(usage, pacing.model) >= HELD_FRACTION;
   const isRefused = ({ device, party }: User): boolean =>
     meters.some((each) => each.tick.device === device && each.tick.refusedBrakes?.has(party.id));
-  const countedBy = ({ device, party }: User): IoUsage =>
-    meters.find((each) => each.tick.device === device)?.tick.activity?.get(party.id)?.usage ?? NO_USAGE;
   function isHeld(user: User): boolean {
     const brake = enforced ? brakeOf(control, user.key) : undefined;
     const isFew = brake !== undefined && totalIops(user.mean) * tick.disk.seconds < FEW_REQUESTS;
@@ -112,11 +110,7 @@ export function sceneOf(meters: readonly [Meter, ...Meter[]], control: Control, 
       user.dirtyBytes > user.usage.write.throughputBytes / 4 &&
       !stands &&
       used >= HELD_FRACTION / 2;
-    // A limit on bytes charges a large request in full for its first piece, so the disk may get a small part of it.
-    const isCharged =
-      brake !== undefined && user.isSplit && !stands && capUsage(countedBy(user), brake.limit) >= HELD_FRACTION;
-    const meetsBrake = used >= HELD_FRACTION || isFlushHeld || isCharged;
-    return isPacingFull ? used >= HELD_FRACTION / 2 : meetsBrake && !isRefused(user);
+    return isPacingFull ? used >= HELD_FRACTION / 2 : (used >= HELD_FRACTION || isFlushHeld) && !isRefused(user);
   }
   return {
     nowMs: tick.nowMs,

@@ -3,9 +3,9 @@ import { loadOf, mixDistance, nearestCeiling, type Ceiling } from './ceilings.js
 import { drain } from './drain.js';
 import type { Estimate } from './estimate.js';
 import { raiseGuess } from './guess.js';
-import { hasWriteback } from './hold.js';
 import type { Hold, Probe } from './hold-state.js';
 import { TOP_HEAT } from './model.js';
+import { hasWriteback } from './pay.js';
 import { BUSY_FRACTION, DEEP, isLargeUsage, NEVER_IDLE } from './queue.js';
 import { scaleUsage, totalIops } from './rates.js';
 import type { Scene } from './scene.js';

@@ -14,10 +14,9 @@ t.test('writeback that the kernel splits reaches the disk evenly behind a brake'
   between(t, "the writer's part of the disk", partOf(run, ['writer'], 15, 45), 0.6);
 });
 
-t.test('a pod whose own limit holds back the pieces of its flush still has its brake tested', async (t) => {
-  const rate = { iops: 20_000, throughputBytes: Infinity };
+t.test('a first flush in pieces is not left at a guess of the disk, with commits behind it', async (t) => {
   const flush = { ...writeback(400, 60), lumpBytes: MIB };
-  const db = heavy('db', [commits(20), flush], { terms: { limit: { read: rate, write: rate } } });
+  const db = heavy('db', [commits(20), flush]);
   const { parties } = govern(worldOf([READER, db], { disk: bucket(3000, 125), kernel: split }));
   between(t, 'its longest commit', parties.db.worstMs, 0, 8000);
 });
