@@ -86,9 +86,9 @@ export function weigh(
     return user.meanWaitMs < (doesMore ? 0.9 : 0.75) * waitMs;
   };
   // A brake cannot take back the writes that the disk already has.
-  const isFlushing =
+  const isBehindFlush =
     scene.stands && scene.excessMs > BACKLOG_MS && hogs.some(({ unwrittenBytes = 0 }) => unwrittenBytes > 0);
-  if (isFlushing && !hold.hasDrained) return hold;
+  if (isBehindFlush && !hold.hasDrained) return hold;
 
   // A victim that takes all that it can get waits in its own queue, however cool the hogs run.
   const crowd = crowdOf(victims, ceilings);
@@ -113,8 +113,8 @@ export function weigh(
       ? Math.max(-COOLING_PER_SECOND, Math.min(COOLING_PER_SECOND, spare))
       : 0;
   const pays = victims.filter(hasGained).length >= Math.max(1, GAINING * victims.length);
-  const isCostly = isPressed || isFlushing || (hasStood && hasDirtyPages);
-  const debt = !isCostly ? 0 : pays && !isFlushing ? -0.5 : 1;
+  const isCostly = isPressed || isBehindFlush || (hasStood && hasDirtyPages);
+  const debt = !isCostly ? 0 : pays && !isBehindFlush ? -0.5 : 1;
   const usually = (mean: number, value: number): number => smooth(mean, value, isPressed ? seconds : 0, 1);
   return {
     ...hold,

@@ -2,14 +2,14 @@
 import t from 'tap';
 import { KIB, MIB } from '../../bench/scorecard/devices.js';
 import * as scenes from '../../bench/scorecard/scenes.js';
+import { commits } from '../support/database-scenes.js';
 import { between, govern, partOf } from '../support/simulation.js';
 
 const { SCENES, worldOf, withoutIoCost, heavy, reads, writeback, bucket, EIGHT_HOGS, READER } = scenes;
-const commits = (perSecond) => ({ type: 'commits', perSecond });
-const split = { hasIoCost: false, hasPsi: true, splitBytes: 128 * KIB };
+const SPLIT = withoutIoCost(SCENES['split-writeback']);
 
 t.test('writeback that the kernel splits reaches the disk evenly behind a brake', async (t) => {
-  const run = govern(withoutIoCost(SCENES['split-writeback']));
+  const run = govern(SPLIT);
   between(t, "the reader's longest wait", Math.max(...run.parties.reader.timeline.worstMs.slice(15)), 0, 200);
   between(t, "the writer's part of the disk", partOf(run, ['writer'], 15, 45), 0.6);
 });
@@ -17,7 +17,7 @@ t.test('writeback that the kernel splits reaches the disk evenly behind a brake'
 t.test('a first flush in pieces is not left at a guess of the disk, with commits behind it', async (t) => {
   const flush = { ...writeback(400, 60), lumpBytes: MIB };
   const db = heavy('db', [commits(20), flush]);
-  const { parties } = govern(worldOf([READER, db], { disk: bucket(3000, 125), kernel: split }));
+  const { parties } = govern(worldOf([READER, db], { disk: bucket(3000, 125), kernel: SPLIT.kernel }));
   between(t, 'its longest commit', parties.db.worstMs, 0, 8000);
 });
 

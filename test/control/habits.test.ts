@@ -5,12 +5,11 @@ import { MIB } from '../../bench/scorecard/devices.js';
 import { runWorld } from '../../bench/scorecard/run.js';
 import * as scenes from '../../bench/scorecard/scenes.js';
 import { drawWorld } from '../../bench/scorecard/world.js';
-import { clients, disk, many, READER } from '../support/database-scenes.js';
+import { clients, commits, disk, many, READER } from '../support/database-scenes.js';
 import { databaseWorld } from '../support/database-worlds.js';
 import { between, govern, partOf } from '../support/simulation.js';
 
 const { worldOf, heavy, light, reads, writeback, bucket, withoutIoCost, SCENES } = scenes;
-const commits = (perSecond) => ({ type: 'commits', perSecond });
 const database = (...streams) => heavy('db', streams, { startSeconds: 0 });
 const total = (series, from = 28, to = 45) => series.slice(from, to).reduce((sum, each) => sum + each);
 const lateRate = ({ timeline }) => total(timeline.counts) / 17;

@@ -6,6 +6,7 @@ export const withoutCredit = (spec) => ({ ...spec, buckets: { ...spec.buckets, c
 
 /** Each waits for its answer before it asks again. */
 export const clients = (depth, more = {}) => reads(depth, 8, { isAsync: false, ...more });
+export const commits = (perSecond) => ({ type: 'commits', perSecond });
 export const READER = light('reader', clients(1, { perSecond: 50 }));
 
 /** By default they start once a database has had time to show its habit. */

@@ -38,8 +38,8 @@ const logOf = (name: string) => `${SHARED}/${name}_lat.1.log`;
 
 /** Shell text for the node. `beside` is a script that runs in the same container, until `killAll`. */
 export const job = {
-  start: (name: string, options: string, beside = ':') =>
-    `rm -f ${logOf(name)}; ${load.start(name, `(${beside}) & ${FIO} ${options} --log_unix_epoch=1 --write_lat_log=/bench/${name}`)}`,
+  start: (name: string, options: string, beside?: string) =>
+    `rm -f ${logOf(name)}; ${load.start(name, `${beside ? `(${beside}) & ` : ''}${FIO} ${options} --log_unix_epoch=1 --write_lat_log=/bench/${name}`)}`,
   /** Returns at the pod's first IO, since fio takes the emulated CPU a second or more to start. */
   startAndAwait: ({ cgroups }: Rig, name: string, options: string) =>
     `before=$(<${cgroups[name]}/io.stat); ${job.start(name, options)}
