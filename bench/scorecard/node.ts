@@ -49,12 +49,17 @@ export class Cgroup {
     if (!begins && --this.sleepers === 0) this.stalledMs += nowMs - this.stalledSinceMs;
   }
 
+  /** The kernel's own thread sends it, so a wait for a tag is no pressure of the pod's. */
+  writeBack(bytes: number, done: () => void): void {
+    this.submit(true, bytes, done, undefined, () => {});
+  }
+
   /**
    * A large request is charged and counted whole, and then split. What is left of it joins the end of the line again.
    * `onIssued` is called when the caller could go on, which io.cost delays and io.max does not.
    */
-  submit(isWrite: boolean, bytes: number, done: () => void, onIssued?: () => void): void {
-    const { counters, drive, onBlocked } = this;
+  submit(isWrite: boolean, bytes: number, done: () => void, onIssued?: () => void, onBlocked = this.onBlocked): void {
+    const { counters, drive } = this;
     const { splitBytes } = this.node.world.kernel;
     let pieces = Math.ceil(bytes / splitBytes);
     const pieceDone = pieces === 1 ? done : () => --pieces === 0 && done();

@@ -8,8 +8,8 @@ import type { TraceRow } from './trace.js';
 export type Stream =
   /** `depth` clients. With `perSecond` they keep to that rate together, and catch up when they are late. */
   | { type: 'clients'; depth: number; bytes: number; writeFraction: number; perSecond?: number; isAsync?: boolean }
-  /** An append and an fdatasync, which also waits for the journal. */
-  | { type: 'commits'; perSecond: number }
+  /** An append and an fdatasync, which also waits for the journal. With no rate, one follows another. */
+  | { type: 'commits'; perSecond?: number }
   /** Asynchronous requests at random times, whatever became of the last. */
   | { type: 'arrivals'; perSecond: number; bytes: number; writeFraction: number }
   /** `count` requests at `depth`, and then a rest. With `pods`, that many take turns; Infinity is a new pod each time. */
@@ -33,6 +33,10 @@ export type Stream =
       restSeconds: number;
       delaySeconds?: number;
     }
+  /** Reads a file through the page cache at a steady rate. It waits only when the kernel's readahead falls behind. */
+  | { type: 'readahead'; bytes: number; perSecond: number }
+  /** Writes a little to the page cache all the time, and never waits. The kernel writes it back every `periodSeconds`. */
+  | { type: 'unsynced'; bytesPerSecond: number; lumpBytes: number; periodSeconds: number }
   /** Writes to the page cache without end, and never syncs. */
   | { type: 'flood'; cacheBytesPerSecond: number }
   /** Syncs the whole filesystem, as a container's exit does, and rests. */
@@ -92,7 +96,7 @@ function atRate(
   clock.after(dueMs - clock.nowMs, run);
 }
 
-function commits(context: Context, perSecond: number) {
+function commits(context: Context, perSecond: number | undefined) {
   const { node, cgroup, record } = context;
   atRate(context, perSecond, (next) => {
     const startMs = node.clock.nowMs;
@@ -177,6 +181,53 @@ function buffered(
   })();
 }
 
+function readahead(context: Context, { bytes, perSecond }: Stream & { type: 'readahead' }) {
+  const { node, cgroup, record } = context;
+  const COPY_MS = 0.5;
+  let isReady = true;
+  let onReady: (() => void) | undefined;
+  atRate(context, perSecond, (next) => {
+    const startMs = node.clock.nowMs;
+    // To begin on one piece asks for the next.
+    function begin() {
+      [isReady, onReady] = [false, undefined];
+      record.latency(node.clock.nowMs - startMs + COPY_MS);
+      cgroup.submit(false, bytes, () => {
+        isReady = true;
+        record.io(false, bytes);
+        onReady?.();
+      });
+      next();
+    }
+    if (isReady) return begin();
+    cgroup.sleep(true);
+    onReady = () => {
+      cgroup.sleep(false);
+      begin();
+    };
+  });
+}
+
+function unsynced(context: Context, { bytesPerSecond, lumpBytes, periodSeconds }: Stream & { type: 'unsynced' }) {
+  const { cgroup, record } = context;
+  const STEPS_PER_SECOND = 10;
+  let unsentBytes = 0;
+  atRate(context, STEPS_PER_SECOND, (next) => {
+    cgroup.dirtyBytes += bytesPerSecond / STEPS_PER_SECOND;
+    unsentBytes += bytesPerSecond / STEPS_PER_SECOND;
+    record.latency(0);
+    next();
+  });
+  function onWritten() {
+    cgroup.dirtyBytes -= lumpBytes;
+    record.io(true, lumpBytes);
+  }
+  atRate(context, 1 / periodSeconds, (next) => {
+    for (; unsentBytes >= lumpBytes; unsentBytes -= lumpBytes) cgroup.writeBack(lumpBytes, onWritten);
+    next();
+  });
+}
+
 function flood({ node: { clock }, cgroup, record, isOver }: Context, cacheBytesPerSecond: number) {
   const STEP_MS = 10;
   (function write(sinceMs: number) {
@@ -231,6 +282,10 @@ export function startStream(context: Context, stream: Stream): void {
     case 'buffered':
       if (!stream.delaySeconds) return buffered(context, stream);
       return context.node.clock.after(1000 * stream.delaySeconds, () => buffered(context, stream));
+    case 'readahead':
+      return readahead(context, stream);
+    case 'unsynced':
+      return unsynced(context, stream);
     case 'flood':
       return flood(context, stream.cacheBytesPerSecond);
     case 'syncs':

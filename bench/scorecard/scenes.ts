@@ -64,6 +64,8 @@ export const HOG = heavy('hog', [reads(64)]);
 export const EIGHT_HOGS = Array.from({ length: 8 }, (_, index) => heavy(`hog-${index}`, [reads(16)]));
 export const BUSY_DATABASE = heavy('db', [reads(8, 8, { isAsync: false })], { startSeconds: 0 });
 
+export const WRITING_DATABASE = heavy('db', [reads(16, 8, { writeFraction: 1 })]);
+
 /** The first party is the one that the scene is about. */
 export function worldOf(parties: PartySpec[], more: Partial<World> = {}): World {
   const kernel = { hasIoCost: true, hasPsi: true, splitBytes: 1280 * KIB };
@@ -120,6 +122,16 @@ export const SCENES: Record<string, World> = {
     disk: { ...PLAIN_QUEUE, readMs: 40, writeMs: 40, parallel: 128 },
   }),
   'own-disk': worldOf([BUSY_DATABASE, LOGGER]),
+  'unsynced-neighbour': worldOf([
+    WRITING_DATABASE,
+    light('logger', { type: 'unsynced', bytesPerSecond: MIB, lumpBytes: 64 * KIB, periodSeconds: 5 }),
+  ]),
+  'readahead-neighbour': worldOf([
+    BUSY_DATABASE,
+    light('logger', { type: 'readahead', bytes: 128 * KIB, perSecond: 25 }),
+  ]),
+  'backup-neighbour': worldOf([BUSY_DATABASE, heavy('backup', [reads(2, 128, { isAsync: false })])]),
+  'restless-neighbour': worldOf([WRITING_DATABASE, heavy('committer', [{ type: 'commits' }])]),
   checkpoints: worldOf([heavy('db', [COMMITTER.streams[0], writeback(8, 0.5)]), LOGGER]),
   'postgres-dump': worldOf([heavy('db', [DATABASE.streams[0], writeback(128)]), LOGGER]),
   'two-databases': worldOf(
@@ -197,3 +209,4 @@ export const onLinux61 = (world: World): World => ({
 });
 
 export const withoutIoCost = (world: World): World => ({ ...world, kernel: { ...world.kernel, hasIoCost: false } });
+export const withoutPressure = (world: World): World => ({ ...world, kernel: { ...world.kernel, hasPsi: false } });

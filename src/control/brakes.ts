@@ -5,11 +5,11 @@ import { BUFFERED_BYTES, isFlushing, splitPieceBytes } from './attribution.js';
 import { ceilingFor, loadOf, type Ceilings } from './ceilings.js';
 import { LASTING_LOSS } from './contention.js';
 import { isWorkingOff } from './drain.js';
-import { commits, commitsBesideWriteback, FEW_WRITES, hasBacklog, isBulkWriter } from './flushes.js';
+import { commitsBesideWriteback, FEW_WRITES, hasBacklog, isBulkWriter } from './flushes.js';
+import { crowdOf, LARGE_SHARE, takesRest } from './greed.js';
 import { standings } from './habits.js';
 import { mayBeSilent, steadyMs } from './hold.js';
 import type { Hold } from './hold-state.js';
-import { crowdOf, LARGE_SHARE, takesRest } from './pay.js';
 import { NEVER_IDLE } from './queue.js';
 import {
   blend,
@@ -24,8 +24,8 @@ import {
   type Direction,
 } from './rates.js';
 import type { Scene } from './scene.js';
-import { divide, type Claim, type Shares } from './shares.js';
-import { isDeep, peakUsage, QUEUE_DEPTH, type User } from './users.js';
+import { ASSURED, divide, type Claim, type Shares } from './shares.js';
+import { commits, isDeep, peakUsage, QUEUE_DEPTH, type User } from './users.js';
 
 /* From a budget to each hog's io.max. */
 
@@ -37,6 +37,8 @@ export interface Brake {
   limit: IoUsage;
   /** Where only its limit on operations binds, since that counts the pieces of large requests. */
   isHeldByPieces: Record<Direction, boolean>;
+  /** As in the `User` that it was planned for. */
+  isSplit: boolean;
 }
 
 export interface Budget {
@@ -104,13 +106,19 @@ export function shareOut(hold: Hold, scene: Scene, budget: Budget): { shares: Ma
   const hasJustDrained = hold.phase.kind === 'steady' && mayBeSilent(hold, scene);
   // Its commits wait behind its flush, so a flush now and then goes before the other hogs.
   const makesCheckpoint = (user: User): boolean =>
-    commitsBesideWriteback(user) && user.dirtyBytes > 0 && loadOf(only('write', user.lasting), ceilings) < LARGE_SHARE;
+    commitsBesideWriteback(user) &&
+    user.awaiting.fraction.write > 0 &&
+    user.dirtyBytes > 0 &&
+    loadOf(only('write', user.lasting), ceilings) < LARGE_SHARE;
+  // Behind any brake a few writes pass, so one that makes none has only stopped.
+  const commitsAreStuck = ({ usage, lasting, awaiting }: User): boolean =>
+    usage.write.iops < lasting.write.iops / 4 && nowMs - awaiting.lastWriteMs <= LATELY_MS;
   // A hog that is short of its brake for one window, or stuck in the disk's queue, still wants more.
   const isPressing = (user: User): boolean => {
     const sinceMs = nowMs - heldMs(user);
     return (
       sinceMs === 0 ||
-      (makesCheckpoint(user) && user.usage.write.iops < user.lasting.write.iops / 4) ||
+      (makesCheckpoint(user) && commitsAreStuck(user)) ||
       (hasJustDrained && sinceMs <= LATELY_MS + steadyMs(hold, nowMs)) ||
       ((sinceMs <= LATELY_MS || scene.stands) && loadOf(user.usage, ceilings) > loadOf(user.mean, ceilings) / 4)
     );
@@ -137,7 +145,8 @@ export function shareOut(hold: Hold, scene: Scene, budget: Budget): { shares: Ma
     // One that does not fill the queue keeps what it uses, however many hogs there are.
     // Its mean lags when it has just been freed of a queue.
     const wanted = Math.max(load, RISING * loadOf(user.usage, ceilings));
-    return { user, wanted, assured: user.party.background ? 0 : wanted, isHabitual };
+    const kept = user.party.background ? 0 : Math.min(wanted, Math.max(ASSURED, assured));
+    return { user, wanted, assured: kept, isHabitual };
   }
   const owned = users.reduce((total, user) => blend(total, 1, user.mean, 1), NO_USAGE);
   const unowned = subtractUsage(mean, owned);
@@ -250,7 +259,7 @@ export function planBrakes(
   const kept = new Map(
     wanted.flatMap(({ user, exact }) => {
       const brake = oldOf(user.key);
-      return brake && isClose(user, exact, brake) ? [[user.key, brake] as const] : [];
+      return brake?.isSplit === user.isSplit && isClose(user, exact, brake) ? [[user.key, brake] as const] : [];
     }),
   );
   // The brakes of those at work change together, since they share what is rounded. One at rest is no reason for that.
@@ -274,17 +283,23 @@ export function planBrakes(
         const factor = user.countedMix[direction].iops / user.mix[direction].iops;
         return factor >= 1.5 && Number.isFinite(factor) && !isBulk ? factor : 1;
       };
-      const iops = inEachDirection((d) => inSteps(d, exact[d].iops * joined(d), pieceBytes[d] > 0));
+      // Until the kernel has split one of its requests, bytes hold it more finely, and the next step is only a backstop.
+      const isBackstop = (d: Direction): boolean => pieceBytes[d] > 0 && !user.isSplit;
+      const iops = inEachDirection((d) =>
+        isBackstop(d)
+          ? IOPS_STEP * Math.ceil(exact[d].iops / IOPS_STEP)
+          : inSteps(d, exact[d].iops * joined(d), pieceBytes[d] > 0),
+      );
       // Where the nearest step is too high, the bytes have to bind after all.
       const isHeldByPieces = inEachDirection(
-        (d) => pieceBytes[d] > 0 && (isProbing || iops[d] <= (1 + NEARLY) * exact[d].iops),
+        (d) => pieceBytes[d] > 0 && user.isSplit && (isProbing || iops[d] <= (1 + NEARLY) * exact[d].iops),
       );
       const allowed = inEachDirection((d) => ({ ...exact[d], iops: iops[d] / joined(d) }));
       const limit = inEachDirection((d) => ({
         iops: Math.ceil(iops[d]),
         throughputBytes: Math.ceil(exact[d].throughputBytes * (isHeldByPieces[d] ? SLACK : 1)),
       }));
-      return [user.key, { exact, allowed, limit, isHeldByPieces }];
+      return [user.key, { exact, allowed, limit, isHeldByPieces, isSplit: user.isSplit }];
     }),
   );
 }

@@ -1,7 +1,9 @@
 import { addUsage } from '../lib/disk/usage.js';
 import { NO_USAGE } from '../measure/window.js';
+import { ALWAYS } from './awaited.js';
 import { loadOf, type Ceilings } from './ceilings.js';
 import { keepsHabit, LEEWAY, standings } from './habits.js';
+import type { Charge } from './journal.js';
 import { SLICE_SECONDS, VICTIM_LOSS } from './model.js';
 import { DEEP, isLargeUsage } from './queue.js';
 import { subtractUsage, sum, totalIops } from './rates.js';
@@ -49,8 +51,6 @@ export const LASTING_LOSS = 0.15;
 const FILLING_DEPTH = 2.5;
 /** Any pod makes a burst of small requests now and then. With fewer than this over ten seconds, the disk is just slow. */
 const LEAST_IOPS = 20;
-/** A party that waits for this part of its time has no pause between its requests. */
-export const ALWAYS = 0.7;
 /** Those who fill a queue make at least this part of it together. */
 const LARGE_PART = 0.4;
 /** A disk that delivers less than this part of its ceiling under a queue has slowed down. */
@@ -105,14 +105,21 @@ interface Contest {
   /** What the disk delivers now, which an older estimate need not match. */
   filled: number;
   load: (user: User) => number;
+  charge: Charge;
   shareOf: Shares;
   /** It does only what it did while the disk kept up, so it is caught in the queue, however deep that makes it look. */
   isHabitual: (user: User) => boolean;
 }
 
-function contestOf(scene: Scene, ceilings: Ceilings, roles: Roles, suffering: readonly User[]): Contest {
+function contestOf(
+  scene: Scene,
+  ceilings: Ceilings,
+  roles: Roles,
+  suffering: readonly User[],
+  charge: Charge,
+): Contest {
   const users = scene.users.filter((user) => suffering.includes(user) || totalIops(user.inQueue) >= 0.5);
-  const load = ({ inQueue }: User): number => loadOf(inQueue, ceilings);
+  const load = (user: User): number => loadOf(charge(user, user.inQueue), ceilings);
   const owned = users.reduce((total, { inQueue }) => addUsage(total, inQueue), NO_USAGE);
   const unowned = scene.users.reduce((rest, { usage }) => subtractUsage(rest, usage), scene.usage);
   const filled = Math.max(1e-6, loadOf(addUsage(owned, unowned), ceilings));
@@ -125,7 +132,7 @@ function contestOf(scene: Scene, ceilings: Ceilings, roles: Roles, suffering: re
   });
   const habitual = new Set(claims.filter((claim) => claim.isHabitual).map(({ user }) => user));
   const isHabitual = (user: User): boolean => habitual.has(user);
-  return { scene, ceilings, roles, users, filled, load, shareOf: divide(claims, ceilings, filled), isHabitual };
+  return { scene, ceilings, roles, users, filled, load, charge, shareOf: divide(claims, ceilings, filled), isHabitual };
 }
 
 /** Large requests that take most of the disk keep others waiting, even if they never wait themselves. */
@@ -157,7 +164,7 @@ function fillersOf(contest: Contest): Fillers {
 
 /** For a user that suffers: it gets less than its share. */
 function isWronged(user: User, contest: Contest, { filling, throng }: Fillers): boolean {
-  const { ceilings, roles, users, filled, load, shareOf, isHabitual } = contest;
+  const { ceilings, roles, users, filled, load, charge, shareOf, isHabitual } = contest;
   if (user.queuedWindows < 2) return false;
   // No chance gives a party with a far smaller share, such as background work, several times that share.
   const usurps = (other: User): boolean => shareOf(other) < FAR_BELOW * Math.min(shareOf(user), load(other));
@@ -166,14 +173,19 @@ function isWronged(user: User, contest: Contest, { filling, throng }: Fillers): 
   if (isHabitual(user) && !(filling.length > 0 && filling.every(keepsHabit))) return true;
   // A client that never waits for an answer looks deep in any queue, so a known victim is not judged as a busy party.
   const isUnrelieved = roles.isStillWronged(user);
+  // A scan's share is of the bytes, which may be a guess, and a brake would multiply the latency of small requests.
+  const isUnlike = hasLargeRequests(user) && !filling.every(hasLargeRequests);
   // A brake is too slow to even out a burst, and a crowd is never even.
-  const isRough = throng.includes(user) || (isDeep(user) && loadOf(user.mean, ceilings) < ALWAYS * load(user));
+  const isRough =
+    isUnlike ||
+    throng.includes(user) ||
+    (isDeep(user) && loadOf(charge(user, user.mean), ceilings) < ALWAYS * load(user));
   const isEven = filling.includes(user) || isRough;
   if (load(user) < shareOf(user) * (isEven && !isUnrelieved ? FAR_BELOW : FAIR)) return true;
   // Busy parties overtake each other from moment to moment, so a smaller gap has to last.
   const due = Math.max(isRough ? 0 : FAIR * shareOf(user), 0.95 * Math.min(shareOf(user), requestLoad(user, ceilings)));
   // Its part of the recent work counts too, since all amounts lag when the disk's speed has changed.
-  const lately = ({ mix }: User): number => loadOf(mix, ceilings);
+  const lately = (each: User): number => loadOf(charge(each, each.mix), ceilings);
   const part = (filled * lately(user)) / sum(users, lately);
   return user.lost >= LASTING_LOSS && Math.max(load(user), lately(user), part) < due;
 }
@@ -201,8 +213,8 @@ function outlastChance(
 }
 
 /** The queue is not the bursts of brakes, the end of a drain, or a slow spell that has yet to be measured. */
-const lasts = ({ scene, roles, filled }: Contest): boolean =>
-  scene.isBackedUp && !roles.areVictimsCatchingUp && filled > USUAL_SPEED;
+const lasts = ({ scene, ceilings, roles, filled }: Contest): boolean =>
+  scene.isBackedUp && !roles.areVictimsCatchingUp && Math.min(filled, loadOf(scene.usage, ceilings)) > USUAL_SPEED;
 
 /** Any queue makes a victim look deep. To become a hog it must keep one of its own, and a long one if it takes little. */
 function hasTurned(user: User, contest: Contest, victims: readonly User[]): boolean {
@@ -230,12 +242,12 @@ function heaviestOf(filling: readonly User[], { roles, filled, load }: Contest):
 }
 
 /** Victims get less than their share of the queue, and hogs fill it. */
-export function judgeQueue(scene: Scene, ceilings: Ceilings, roles: Roles, last: Verdict): Verdict {
+export function judgeQueue(scene: Scene, ceilings: Ceilings, roles: Roles, last: Verdict, charge: Charge): Verdict {
   const all = scene.queued.length > 0 && !scene.isSick ? sufferers(scene, roles.isVictim) : [];
   // A hog that is held back gets less than its share of a queue, and is no victim for that.
   const suffering = all.filter((user) => !roles.isHog(user) && (roles.isVictim(user) || isWorthABrake(user, scene)));
   if (suffering.length === 0) return NOBODY;
-  const contest = contestOf(scene, ceilings, roles, suffering);
+  const contest = contestOf(scene, ceilings, roles, suffering, charge);
   const { users, load, shareOf } = contest;
   const fillers = fillersOf(contest);
   const short = suffering.filter((user) => isWronged(user, contest, fillers));

@@ -1,7 +1,8 @@
 /*
  * The governor's law, for the disks under one ceiling. It is pure: a state and a window go in, and a new state comes out.
  *
- * The measure is lost time: the part of a second that a party waits longer than it would alone (users.ts).
+ * The measure is lost time: the part of a second that a party waits longer than it would alone (users.ts), for
+ * IO that it waits for (awaited.ts). The journal's writes count for whoever commits (journal.ts).
  *
  *  1. No victim, no brake. A victim loses 5% to others and gets less than its share. A hog fills the queue
  *     (contention.ts), or has the dirty pages to, and is then held only in its writes (flushes.ts). Nobody becomes one by
@@ -18,24 +19,25 @@
  *     over the brake of one that has stopped (heirs.ts).
  */
 import type { CostModel } from '../lib/disk/cost-model.js';
-import type { IoUsage } from '../lib/disk/usage.js';
 import { planBrakes, shareOut, undrained, type Brake, type Budget } from './brakes.js';
 import { loadOf, stretchCeilings } from './ceilings.js';
 import { judgeQueue, keepsStalling, NOBODY, type Verdict } from './contention.js';
 import { advanceDrain, brakingOf, drain, isWorkingOff } from './drain.js';
 import { advanceEstimate, type Estimate } from './estimate.js';
 import { favour } from './favour.js';
-import { commitsBesideWriteback, judgeDirtyPages } from './flushes.js';
+import { commitsBesideWriteback, judgeDirtyPages, losesByPacing } from './flushes.js';
+import { fillsDisk } from './greed.js';
 import { distrustGuess, isDistrusted, leaveRoom } from './guess.js';
 import { admitHeirs, advanceHeirs, brakeOf, NO_HEIRS, type Heirs } from './heirs.js';
 import { admit, prune, restart, rolesIn, steadyMs, withoutPassers } from './hold.js';
 import type { Hold } from './hold-state.js';
+import { journalCharge, withJournal } from './journal.js';
 import { CATCHING_UP_SECONDS, TOP_HEAT } from './model.js';
-import { beforeJoining, fitModel, modelLoad } from './pacing.js';
-import { makeUpUse, UNPAID_SECONDS, weigh } from './pay.js';
+import { advanceMix, beforeJoining, fitModel, modelLoad, type Mix } from './pacing.js';
+import { hasWriteback, makeUpUse, UNPAID_SECONDS, weigh } from './pay.js';
 import { advanceProbe, isCaughtInProbe, isProbeDue, meetsGuess, startProbe, tryCeilings } from './probe.js';
 import { BUSY_FRACTION } from './queue.js';
-import { scaleUsage, smoothUsage, sum, totalIops } from './rates.js';
+import { scaleUsage, sum, totalIops } from './rates.js';
 import { isOverloaded, type Scene } from './scene.js';
 import { advancePlateau, type Plateau } from './slow-answers.js';
 import { blamedHogs, isBehind, isDeepSpell, noteBacklog, restored } from './slowdown.js';
@@ -44,8 +46,7 @@ import { STEADY_IOPS, type User } from './users.js';
 
 export interface Pacing {
   model: CostModel;
-  /** The kind of IO that the disk gets while hogs press. */
-  mix: IoUsage;
+  mix: Mix;
   /** What the busy victims did before it. */
   victimIops: ReadonlyMap<string, number>;
   /** The keys of those that have taken a large part of the disk. Without a queue, nothing else shows a new hog. */
@@ -72,7 +73,6 @@ export interface Control {
 }
 
 const PACE_AFTER_SECONDS = 1.2;
-const MIX_SECONDS = 4;
 /** A write to io.max releases a slice at once, perhaps just after the last. So only a deep cut is sure to shorten a queue. */
 const DRAIN_HEAT = 0.2;
 const USUAL_DRAIN_MS = 1500;
@@ -101,7 +101,7 @@ function judge(control: Control, scene: Scene): Control {
   const { estimate } = control;
   const hold = control.hold && admitHeirs(control.hold, control.heirs, scene);
   const roles = rolesIn(hold, scene.nowMs);
-  const verdict = judgeQueue(scene, estimate.ceilings, roles, control.verdict);
+  const verdict = judgeQueue(scene, estimate.ceilings, roles, control.verdict, journalCharge(scene, hold));
   if (scene.nowMs < control.restUntilMs) return { ...control, verdict };
   const isFresh = scene.nowMs - (estimate.measured?.atMs ?? -Infinity) < FRESH_MS;
   // A backlog serves each party in lumps, so all look deep in it.
@@ -117,6 +117,12 @@ function judge(control: Control, scene: Scene): Control {
   const isRecurring = !flushed && scene.enforced && keepsStalling(blamed);
   const next = isRecurring ? admit(undefined, blamed, scene, estimate.ceilings) : flushed;
   return { ...control, verdict, hold: next, estimate: next && !queued ? distrustGuess(estimate) : estimate };
+}
+
+/** It would fill what a drain frees. */
+function isFilledByVictim(hold: Hold, scene: Scene, estimate: Estimate): boolean {
+  const charge = journalCharge(scene, hold);
+  return scene.users.some((user) => hold.victims.has(user.key) && fillsDisk(user, estimate, charge));
 }
 
 function advancePhase(control: Control, before: Control, scene: Scene): Control {
@@ -146,7 +152,7 @@ function advancePhase(control: Control, before: Control, scene: Scene): Control 
     return { ...control, hold: advanceDrain(hold, hold.phase, scene, estimate.ceilings, control.plateau) };
   // What the brakes leave free takes seconds to work off a queue, so one that has come back is drained too.
   const isFull = estimate.measured?.atMs === nowMs && loadOf(estimate.sustained, estimate.ceilings) > BUSY_FRACTION;
-  if (isFull && scene.isBackedUp && hold.hasDrained && isPressed)
+  if (isFull && scene.isBackedUp && hold.hasDrained && isPressed && !isFilledByVictim(hold, scene, estimate))
     return { ...control, hold: { ...hold, makeUp: 0, hasDrained: false, phase: drain(scene) } };
 
   const calmed = isBehind(estimate, nowMs) ? { ...hold, delayedSeconds: Math.min(0, hold.delayedSeconds) } : hold;
@@ -176,7 +182,7 @@ function budgetOf({ phase, heat, makeUp }: Hold, { ceilings, mean }: Estimate, s
   return { ...steady, ceilings: stretched, isProbing: true };
 }
 
-/** io.cost is for victims that brakes have not helped enough, and for hogs that a brake would hurt or cannot hold. */
+/** io.cost is for victims that brakes have not helped enough, for lumps of writeback, and for hogs that a brake would hurt or cannot hold. */
 function pace(control: Control, hold: Hold, scene: Scene, budget: Budget, planned: Scene['usage']): Control {
   const { nowMs, users } = scene;
   const { pacing, estimate } = control;
@@ -184,12 +190,14 @@ function pace(control: Control, hold: Hold, scene: Scene, budget: Budget, planne
   const isWanted =
     hold.delayedSeconds >= PACE_AFTER_SECONDS ||
     hold.unpaidSeconds >= UNPAID_SECONDS / 2 ||
+    hasWriteback(hold, scene) ||
     users.some((user) => hold.hogs.has(user.key) && (commitsBesideWriteback(user) || scene.isRefused(user)));
   // A model holds everybody back, so it is never made from a guess or a slow spell.
   const isUnsure = isDistrusted(estimate) || isDeepSpell(estimate, nowMs);
   // A party that may not be held, such as a paused pod, is no reason to begin.
   const mayPace = pacing !== undefined || (isWanted && hold.hogs.size > 0);
-  if (!scene.canPace || nowMs < control.noPacingUntilMs || isUnsure || !mayPace)
+  const wouldHarm = users.some((user) => losesByPacing(user, estimate.ceilings));
+  if (!scene.canPace || nowMs < control.noPacingUntilMs || isUnsure || wouldHarm || !mayPace)
     return { ...control, pacing: undefined };
 
   const iopsOf = ({ mean, freeIops }: User): number => Math.min(freeIops, totalIops(mean));
@@ -199,7 +207,12 @@ function pace(control: Control, hold: Hold, scene: Scene, budget: Budget, planne
   const atWork = victims.filter(({ usage }) => totalIops(usage) > 0);
   const isSlowed = sum(atWork, iopsOf) < 0.6 * sum(atWork, ({ key }) => pacing?.victimIops.get(key) ?? 0) - STEADY_IOPS;
   const isFull = !pacing || modelLoad(estimate.mean, pacing.model) >= 0.75;
-  const { favoured, favouredLoad, heavy } = favour(hold, users, estimate.ceilings, pacing?.heavy);
+  const { favoured, favouredLoad, heavy } = favour(
+    hold,
+    withJournal(scene, hold).users,
+    estimate.ceilings,
+    pacing?.heavy,
+  );
   // A probe's queue slows them too, and to let go then would add to it all that waits behind io.cost.
   const isSettled = steadyMs(hold, nowMs) > 1000 * CATCHING_UP_SECONDS;
   const holdsVictims = isFull && ((isSlowed && isSettled) || favouredLoad > 0.6);
@@ -213,10 +226,10 @@ function pace(control: Control, hold: Hold, scene: Scene, budget: Budget, planne
 
   // The mix is slow to follow, and a drain is left to the brakes, where the kernel takes them.
   const isTelling = hold.phase.kind === 'steady' && loadOf(planned, budget.ceilings) >= 0.9 * budget.heat;
-  const earlier = pacing?.mix ?? (isTelling ? planned : (estimate.measured?.usage ?? planned));
-  const mix = isTelling ? smoothUsage(earlier, planned, scene.seconds, MIX_SECONDS) : earlier;
+  const earlier = pacing?.mix ?? { usage: isTelling ? planned : (estimate.measured?.usage ?? planned), part: 1 };
+  const mix = isTelling ? advanceMix(earlier, planned, budget.ceilings, scene.seconds) : earlier;
   const heat = hold.phase.kind === 'drain' && !users.some(scene.isRefused) ? hold.heat : budget.heat;
-  const filling = scaleUsage(mix, heat / loadOf(mix, budget.ceilings));
+  const filling = scaleUsage(mix.usage, (heat * mix.part) / loadOf(mix.usage, budget.ceilings));
   const model = fitModel(filling, beforeJoining(budget.ceilings, users), pacing?.model);
   return {
     ...control,
@@ -244,7 +257,7 @@ export function advanceControl(before: Control, scene: Scene): Control {
   if (!hold) return released(control);
 
   const budget = budgetOf(hold, control.estimate, scene);
-  const { shares, planned } = shareOut(hold, scene, budget);
+  const { shares, planned } = shareOut(hold, withJournal(scene, hold), budget);
   const brakes = new Map([
     ...planBrakes(hold, shares, (key) => brakeOf(before, key), budget, scene.splitBytes),
     ...undrained(hold, before.brakes, scene, budget.ceilings),

@@ -1,7 +1,7 @@
 import { loadOf, type Ceilings } from './ceilings.js';
+import { LARGE_SHARE } from './greed.js';
 import { keepsHabit } from './habits.js';
 import type { Hold } from './hold-state.js';
-import { LARGE_SHARE } from './pay.js';
 import { only, sum } from './rates.js';
 import { ASSURED } from './shares.js';
 import type { User } from './users.js';

@@ -1,23 +1,21 @@
 import type { IoUsage } from '../lib/disk/usage.js';
 import { KIB, MIB } from '../lib/quantity.js';
+import { awaited } from './awaited.js';
 import { loadOf, type Ceilings } from './ceilings.js';
 import { NOBODY, type Roles, type Verdict } from './contention.js';
 import { keepsHabit } from './habits.js';
 import { VICTIM_LOSS } from './model.js';
 import { isLargeIo } from './queue.js';
-import { only, requestBytes, totalIops } from './rates.js';
+import { only, requestBytes } from './rates.js';
 import type { Scene } from './scene.js';
-import { isAtLimit, MEMORY_SECONDS, STEADY_IOPS, type User } from './users.js';
+import { commits, isAtLimit, MEMORY_SECONDS, STEADY_IOPS, type User } from './users.js';
 
 /* Dirty pages are a queue that has not reached the disk yet. */
 
 const BOUNDED_SECONDS = 0.5;
 const MOSTLY = 0.6;
 export const FEW_WRITES = 10;
-const FEW_COMMITS_IOPS = 1 / 3;
 const BULK_BYTES = 96 * KIB;
-
-export const commits = ({ smallWriteIops }: User): boolean => smallWriteIops >= FEW_COMMITS_IOPS;
 
 /** Its writes are all large pieces of writeback, so a limit on their number holds no commit. */
 export const isBulkWriter = (user: User): boolean =>
@@ -40,6 +38,13 @@ const readLoad = (usage: IoUsage, ceilings: Ceilings): number => loadOf(only('re
 const readsLightly = ({ unwrittenBytes, lasting }: User): boolean =>
   (unwrittenBytes !== undefined || isLargeIo(lasting.write)) && lasting.read.iops >= 1 && !isLargeIo(lasting.read);
 
+/** Where writes have a ceiling of their own, reads pass a flush. */
+export const readsPassFlushes = ({ write }: Ceilings): boolean => write.throughputBytes < Infinity;
+
+/** io.cost keeps one line for a pod, so its reads would wait for each piece of its own flush, which the disk lets them pass. */
+export const losesByPacing = (user: User, ceilings: Ceilings): boolean =>
+  readsPassFlushes(ceilings) && readsLightly(user);
+
 const isMostlyReads = (usage: IoUsage, ceilings: Ceilings): boolean =>
   readLoad(usage, ceilings) > MOSTLY * loadOf(usage, ceilings);
 
@@ -61,9 +66,10 @@ export function judgeDirtyPages(scene: Scene, ceilings: Ceilings, roles: Roles):
     user.dirtyBytes >= 16 * MIB && flushSeconds(user, ceilings) >= (VICTIM_LOSS * MEMORY_SECONDS) / 2;
   const hogs = scene.users.filter((user) => isLoaded(user) && !user.party.foreground);
   if (hogs.length === 0) return NOBODY;
-  // Where writes have a ceiling of their own, reads pass a flush.
-  const exposedIops = ({ mean, requests }: User): number =>
-    Math.min(2 * requests, ceilings.write.throughputBytes < Infinity ? mean.write.iops : totalIops(mean));
+  function exposedIops(user: User): number {
+    const { read, write } = awaited(user.mean, user);
+    return Math.min(2 * user.requests, write.iops + (readsPassFlushes(ceilings) ? 0 : read.iops));
+  }
   // A database's checkpoint would otherwise make it trade places with the hogs that are held for it.
   const mayClaim = (user: User): boolean => !isLoaded(user) && !roles.isHog(user) && !user.party.background;
   const victims = scene.users.filter((user) => mayClaim(user) && exposedIops(user) >= STEADY_IOPS && !isAtLimit(user));

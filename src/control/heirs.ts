@@ -73,8 +73,9 @@ export function admitHeirs(hold: Hold, { pods }: Heirs, { users, isHeld, nowMs }
 export function advanceHeirs(before: Heirs, hold: Hold, brakes: ReadonlyMap<string, Brake>, scene: Scene): Heirs {
   const { users, nowMs } = scene;
   // A hog is also silent after a drain, and between the few requests of a low brake.
-  const hasStopped = ({ key, usage }: User): boolean =>
-    totalIops(usage) === 0 && totalIops(brakes.get(key)?.allowed ?? NO_USAGE) * scene.seconds > FEW_REQUESTS;
+  const hasStopped = ({ key, usage, dirtyBytes }: User): boolean =>
+    totalIops(usage) + dirtyBytes === 0 &&
+    totalIops(brakes.get(key)?.allowed ?? NO_USAGE) * scene.seconds > FEW_REQUESTS;
   const stopped = mayBeSilent(hold, scene) ? undefined : users.find(hasStopped);
   const pods = [...before.pods].flatMap(([key, pod]) => {
     const user = users.find((each) => each.key === key);

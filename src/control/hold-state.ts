@@ -54,6 +54,8 @@ export interface Hold {
   phase: Phase;
   lastNeededMs: number;
   longestQueueMs: number;
+  /** The journal's writes that the hogs caused when the last of them had no brake yet. */
+  freeJournalIops: number;
   /**
    * `tried` is the kind of IO that the last one was made with, at the ceiling of that time. `queuedLoad` is as in a
    * probe, for all that have found the same disk. Since the last, no hog met its brake for `restedMs`.

@@ -1,10 +1,12 @@
+import { ALWAYS } from './awaited.js';
 import { loadOf, type Ceilings } from './ceilings.js';
-import { ALWAYS, canFillQueue, type Roles, type Verdict } from './contention.js';
+import { canFillQueue, type Roles, type Verdict } from './contention.js';
 import { drain, isWorkingOff } from './drain.js';
 import type { Estimate } from './estimate.js';
 import { flushSeconds, hasShownLightReads, isOnlyFlushing } from './flushes.js';
 import { LEEWAY } from './habits.js';
 import type { Hog, Hold, Victim } from './hold-state.js';
+import { journalIopsOf } from './journal.js';
 import { CATCHING_UP_SECONDS, TOP_HEAT, VICTIM_LOSS } from './model.js';
 import { only, sum, totalIops } from './rates.js';
 import type { Scene } from './scene.js';
@@ -89,7 +91,8 @@ export function admit(before: Hold | undefined, verdict: Verdict, scene: Scene, 
     usual,
     longestQueueMs: 0,
   };
-  const hold = { ...fresh, ...NO_DEBTS, ...before, hogs, victims, lastNeededMs: nowMs };
+  const freeJournalIops = before && added.length === 0 ? before.freeJournalIops : journalIopsOf(hogs, scene);
+  const hold = { ...fresh, ...NO_DEBTS, ...before, hogs, victims, freeJournalIops, lastNeededMs: nowMs };
   return added.length > 0 && stands ? restart(hold, scene) : hold;
 }
 

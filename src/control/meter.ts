@@ -4,11 +4,12 @@ import { DEEP, learnLatency, NEVER_IDLE, readQueue, type Queue, type UnloadedLat
 import type { Tick } from './model.js';
 import { blend, DIRECTIONS, inEachDirection, sum, totalIops } from './rates.js';
 import type { Scene } from './scene.js';
-import { advanceUsers, keyOf, MEMORY_SECONDS, type User } from './users.js';
+import { advanceUsers, keyOf, type User } from './users.js';
 import { capUsage, type IoUsage } from '../lib/disk/usage.js';
-import { NO_USAGE, type DiskWindow } from '../measure/window.js';
+import { NO_USAGE } from '../measure/window.js';
 import type { Control } from './control.js';
 import { brakeOf } from './heirs.js';
+import { advanceJournal, NO_JOURNAL, writesPerCommit, type Journal } from './journal.js';
 import { modelLoad } from './pacing.js';
 
 /* From the windows of single disks to the scene that the law is applied to. */
@@ -17,8 +18,7 @@ import { modelLoad } from './pacing.js';
 export interface Meter {
   tick: Tick;
   unloaded: UnloadedLatency;
-  /** Recent writes that were nobody's, and those of the parties that write a little at a time. */
-  journal: { unowned: number; synced: number };
+  journal: Journal;
   queue: Queue;
   isQueuedThroughout: boolean;
   isBackedUp: boolean;
@@ -27,26 +27,6 @@ export interface Meter {
 
 /** Slices and rounding leave a hog a little short of its brake. */
 const HELD_FRACTION = 0.85;
-
-const MOST_JOURNAL_WRITES = 2;
-
-function writesInFlight({ inFlight, queueDepth, usage, writeLatencyMs = 0 }: DiskWindow): number {
-  return inFlight * Math.min(1, (usage.write.iops * writeLatencyMs) / 1000 / (queueDepth || 1));
-}
-
-function advanceJournal(before: Meter | undefined, { disk, activity }: Tick): Meter['journal'] {
-  const { unowned = 0, synced = 0 } = before?.journal ?? {};
-  if (!activity) return { unowned, synced };
-  // A cgroup counts a write when it is sent, and the disk when it is done.
-  const sent = disk.usage.write.iops * disk.seconds + writesInFlight(disk) - writesInFlight(before?.tick.disk ?? disk);
-  const kept = Math.exp(-disk.seconds / (3 * MEMORY_SECONDS));
-  const writes = [...activity.values()].map(({ usage }) => usage.write.iops * disk.seconds);
-  const isLittle = (count: number): boolean => (count * (disk.writeLatencyMs ?? 0)) / 1000 < DEEP * disk.seconds;
-  return {
-    unowned: unowned * kept + sent - sum(writes, Number),
-    synced: synced * kept + sum(writes.filter(isLittle), Number),
-  };
-}
 
 /** `all` is the IO of every disk under the same ceiling. */
 export function advanceMeter(
@@ -65,9 +45,12 @@ export function advanceMeter(
     const meetsLimit = limit !== undefined && usage !== undefined && capUsage(usage, limit) >= HELD_FRACTION;
     return !brakeOf(control, keyOf(tick.device, id)) && !meetsLimit;
   }
-  const journal = advanceJournal(before, tick);
-  const writesPerCommit = 1 + Math.min(MOST_JOURNAL_WRITES, Math.max(0, journal.unowned) / Math.max(1, journal.synced));
-  const queue = readQueue(unloaded, tick, { bytesPerSecond: transferSpeed(ceilings, tick), writesPerCommit, isFree });
+  const journal = advanceJournal(before?.journal ?? NO_JOURNAL, before?.tick.disk ?? tick.disk, tick);
+  const queue = readQueue(unloaded, tick, {
+    bytesPerSecond: transferSpeed(ceilings, tick),
+    writesPerCommit: writesPerCommit(journal),
+    isFree,
+  });
   const users = advanceUsers(before?.users ?? [], tick, queue, (usage) => loadOf(usage, ceilings), all, isFree);
   const isQueuedThroughout =
     before !== undefined &&
@@ -116,6 +99,10 @@ export function sceneOf(meters: readonly [Meter, ...Meter[]], control: Control, 
     nowMs: tick.nowMs,
     seconds: tick.disk.seconds,
     usage,
+    journalIops: Math.max(
+      0,
+      sum(meters, ({ journal }) => journal.iops),
+    ),
     busyFraction: Math.max(...meters.map((each) => each.tick.disk.busyFraction)),
     latencyMs: weighted((each) => each.tick.disk.latencyMs ?? 0),
     unloadedMs: weighted(({ queue }) => queue.unloadedMs),

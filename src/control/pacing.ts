@@ -1,12 +1,20 @@
 import type { CostModel, CostQos } from '../lib/disk/cost-model.js';
 import type { IoRate } from '../lib/disk/io.js';
 import type { IoUsage } from '../lib/disk/usage.js';
-import { ceilingFor, ceilingsFrom, type Ceilings } from './ceilings.js';
-import { sum, totalIops } from './rates.js';
+import { ceilingFor, ceilingsFrom, loadOf, type Ceilings } from './ceilings.js';
+import { smooth, smoothUsage, sum, totalIops } from './rates.js';
 import type { User } from './users.js';
 
 /* io.cost spaces single requests out, which io.max cannot. Each new model freezes the queue, so a model is seldom changed. */
 
+/** The kind of IO that the disk gets while hogs press. */
+export interface Mix {
+  usage: IoUsage;
+  /** The mean of two plans that fill different ceilings fills only this part of either. A model that it filled would pass twice each. */
+  part: number;
+}
+
+const MIX_SECONDS = 4;
 /** The kernel lets this much more through than its model. */
 const OVERSHOOT = 1.05;
 const PAGE_BYTES = 4096;
@@ -47,6 +55,12 @@ export function beforeJoining(ceilings: Ceilings, users: readonly User[]): Ceili
   const factor = sum(users, ({ countedMix }) => totalIops(countedMix)) / sum(users, ({ mix }) => totalIops(mix));
   if (!(factor >= JOINED)) return ceilings;
   return ceilingsFrom((lane) => ({ ...ceilings[lane], iops: factor * ceilings[lane].iops }));
+}
+
+export function advanceMix(before: Mix, planned: IoUsage, ceilings: Ceilings, seconds: number): Mix {
+  const usage = smoothUsage(before.usage, planned, seconds, MIX_SECONDS);
+  const load = smooth(loadOf(before.usage, ceilings) / before.part, loadOf(planned, ceilings), seconds, MIX_SECONDS);
+  return { usage, part: loadOf(usage, ceilings) / load };
 }
 
 /** A model in the proportions of the ceilings that `planned` just fills. It is `old`, if that is near enough. */

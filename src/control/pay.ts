@@ -1,22 +1,23 @@
+import { ALWAYS } from './awaited.js';
 import { loadOf, type Ceilings } from './ceilings.js';
-import { ALWAYS, missesGoal } from './contention.js';
+import { missesGoal } from './contention.js';
 import { BACKLOG_MS } from './drain.js';
 import type { Estimate } from './estimate.js';
-import { keepsHabit } from './habits.js';
+import { lightOnes } from './greed.js';
 import { mayBeSilent } from './hold.js';
 import type { Hold } from './hold-state.js';
+import { journalCharge } from './journal.js';
 import { TOP_HEAT, VICTIM_LOSS } from './model.js';
-import { isLargeUsage, NEVER_IDLE, QUEUED_RATIO } from './queue.js';
-import { smooth, sum, totalIops } from './rates.js';
+import { QUEUED_RATIO } from './queue.js';
+import { smooth, totalIops } from './rates.js';
 import type { Scene } from './scene.js';
 import type { Plateau } from './slow-answers.js';
-import { isDeep, QUEUE_DEPTH, type User } from './users.js';
+import type { User } from './users.js';
 
 /* How hard a hold holds, and whether that pays. */
 
 /** The least of the disk that stays in use while hogs press: as a rule, beside writeback, and for a latency goal. */
 const LEAST_USE = { usual: 0.91, writeback: 0.72, goal: 0.5 };
-export const LARGE_SHARE = 0.3;
 const COOLING_PER_SECOND = 0.06;
 const MAKE_UP = { belowUse: 0.88, memorySeconds: 3, perSecond: 0.5, most: 0.4, fullFactor: 4 };
 /** A shorter wait is not worth io.cost, which stops the disk for each new model, and so twice in every probe. */
@@ -49,28 +50,15 @@ export function makeUpUse(hold: Hold, scene: Scene, ceilings: Ceilings): Hold {
   return { ...hold, used, makeUp: Math.max(0, Math.min(MAKE_UP.most, makeUp)) };
 }
 
-/** Several parties that never pause between single requests take all that they can get, as one with many in flight does. */
-export function crowdOf(users: readonly User[], ceilings: Ceilings): readonly User[] {
-  const restless = users.filter((user) => !isDeep(user) && user.losing >= ALWAYS);
-  return restless.length > 2 && sum(restless, ({ mean }) => loadOf(mean, ceilings)) >= LARGE_SHARE ? restless : [];
-}
-
-/** One large request after another takes all that the brakes leave free, with no queue to show for it. */
-export const takesRest = (user: User, { busyFraction }: Scene, ceilings: Ceilings): boolean =>
-  busyFraction >= NEVER_IDLE &&
-  isLargeUsage(user.mix) &&
-  loadOf(user.mean, ceilings) >= LARGE_SHARE &&
-  !keepsHabit(user);
-
 /** A brake must pay: victims that still wait cool the disk, and a hold that does not help them runs up a debt. */
 export function weigh(
   hold: Hold,
   scene: Scene,
-  { ceilings, mean }: Estimate,
+  estimate: Estimate,
   isPressed: boolean,
   plateau: Plateau | undefined,
 ): Hold {
-  const { seconds, users } = scene;
+  const [{ seconds, users }, { ceilings, mean }] = [scene, estimate];
   const victims = users.filter(({ key }) => hold.victims.has(key));
   const hogs = users.filter(({ key }) => hold.hogs.has(key));
   const hasDirtyPages = hogs.some(({ dirtyBytes }) => dirtyBytes > 0);
@@ -90,13 +78,7 @@ export function weigh(
     scene.stands && scene.excessMs > BACKLOG_MS && hogs.some(({ unwrittenBytes = 0 }) => unwrittenBytes > 0);
   if (isBehindFlush && !hold.hasDrained) return hold;
 
-  // A victim that takes all that it can get waits in its own queue, however cool the hogs run.
-  const crowd = crowdOf(victims, ceilings);
-  const keepsQueue = ({ depth }: User): boolean => depth >= QUEUE_DEPTH && scene.isBackedUp;
-  const isGreedy = (user: User): boolean =>
-    (crowd.includes(user) || keepsQueue(user) || (isDeep(user) && loadOf(user.mean, ceilings) >= LARGE_SHARE)) &&
-    (user.party.foreground || (scene.busyFraction >= NEVER_IDLE && !keepsHabit(user)));
-  const light = victims.filter((user) => !isGreedy(user) && !takesRest(user, scene, ceilings));
+  const light = lightOnes(victims, scene, estimate, journalCharge(scene, hold));
   const isGoalMissed = victims.some((user) => missesGoal(user, scene));
   const isLosing = isGoalMissed || light.some(({ waiting }) => waiting >= 2 * VICTIM_LOSS);
   const isDelayed = isLosing || light.some(({ waitMs }) => waitMs >= Math.max(LEAST_DELAY_MS, scene.unloadedMs));

@@ -156,8 +156,9 @@ export function advanceProbe(
   const probe = { ...phase, queuedLoad: Math.max(phase.queuedLoad, hasQueue ? load : 0) };
   // To do far more than before under a queue takes credit, or a faster disk, and only a probe that goes on can tell which.
   // Where requests are large, one more in a window would look the same.
-  const isInDoubt =
-    !isLargeUsage(scene.usage) && load >= AGREEMENT && probe.queuedLoad >= AGREEMENT * probes.queuedLoad;
+  // Once it has gone on, a disk with idle time need only stay above its ceiling, since one window's load varies.
+  const doesMore = load >= (phase.seconds >= GENTLE.seconds / 2 && scene.busyFraction < BUSY_FRACTION ? 1 : AGREEMENT);
+  const isInDoubt = !isLargeUsage(scene.usage) && doesMore && probe.queuedLoad >= AGREEMENT * probes.queuedLoad;
   if (hasQueue && !isInDoubt) return endProbe({ ...hold, phase: probe }, scene);
 
   const going = (change: Partial<Probe>): Hold => ({ ...hold, phase: { ...probe, ...change } });

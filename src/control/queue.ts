@@ -3,7 +3,7 @@ import type { IoUsage } from '../lib/disk/usage.js';
 import { KIB } from '../lib/quantity.js';
 import type { DiskWindow } from '../measure/window.js';
 import type { Tick } from './model.js';
-import { inEachDirection, requestBytes, smooth, totalIops, type Direction } from './rates.js';
+import { DIRECTIONS, inEachDirection, requestBytes, smooth, totalIops, type Direction } from './rates.js';
 
 /* What a disk's own counters say about its queue. */
 
@@ -120,10 +120,15 @@ export function readQueue(
   }
   const excessMs = inEachDirection(excessOf);
   const isDiscarding = (disk.discards.iops * (disk.discardLatencyMs ?? 0)) / 1000 >= 0.5;
-  // A fast cache for writes does not make a short wait a queue. Beside discards, a smaller rise is no chance.
-  const leastMs = (isDiscarding ? 0.5 : QUEUED_RATIO - 1) * Math.max(small.read, unloadedMs);
-  const queued = (['read', 'write'] as const).filter(
-    (direction) => excessMs[direction] >= Math.min(leastMs, (facts.lowestGoalMs ?? Infinity) / 2),
+  // A fast cache for writes does not make a short wait a queue, but what is only guessed of reads does not hide one.
+  const usualMs = (direction: Direction): number =>
+    direction === 'write' && known.read === undefined
+      ? Math.max(small.write, facts.guessedLatencyMs / 2)
+      : Math.max(small.read, unloadedMs);
+  // Beside discards, a smaller rise is no chance.
+  const rise = isDiscarding ? 0.5 : QUEUED_RATIO - 1;
+  const queued = DIRECTIONS.filter(
+    (direction) => excessMs[direction] >= Math.min(rise * usualMs(direction), (facts.lowestGoalMs ?? Infinity) / 2),
   );
   const longestMs = Math.max(excessMs.read, excessMs.write);
   const isBusy = disk.busyFraction >= (longestMs >= LONG_QUEUE_MS ? LONG_QUEUE_BUSY_FRACTION : BUSY_FRACTION);

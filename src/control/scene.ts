@@ -9,6 +9,8 @@ export interface Scene {
   nowMs: number;
   seconds: number;
   usage: IoUsage;
+  /** Its recent writes that no cgroup counted. */
+  journalIops: number;
   busyFraction: number;
   /** The mean latency, what a small request takes alone, and the most that a direction took beyond that. */
   latencyMs: number;

@@ -1,7 +1,8 @@
 import { addIo, ioFraction, NO_IO } from '../lib/disk/io.js';
 import { addUsage } from '../lib/disk/usage.js';
+import { ALWAYS } from './awaited.js';
 import { ceilingsFrom, LANES, loadOf, maxIo } from './ceilings.js';
-import { ALWAYS, type Verdict } from './contention.js';
+import type { Verdict } from './contention.js';
 import type { Estimate } from './estimate.js';
 import { keepsHabit, LEEWAY } from './habits.js';
 import { CATCHING_UP_SECONDS } from './model.js';

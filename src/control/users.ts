@@ -2,6 +2,7 @@ import { addIo, NO_IO, scaleIo, type IoRate } from '../lib/disk/io.js';
 import { capUsage, type IoUsage } from '../lib/disk/usage.js';
 import { NO_USAGE } from '../measure/window.js';
 import { BUFFERED_BYTES, joinRequests, spreadPieces, spreadWriteback } from './attribution.js';
+import { advanceAwaiting, awaited, AWAITS_ALL, type Awaiting } from './awaited.js';
 import type { Party, PartyWindow, Tick } from './model.js';
 import { BUSY_FRACTION, DEEP, SMALL_REQUEST_BYTES, type Queue } from './queue.js';
 import { blend, DIRECTIONS, requestBytes, scaleUsage, smooth, smoothUsage, sum, totalIops } from './rates.js';
@@ -45,6 +46,7 @@ export interface User {
   dirtyBytes: number;
   /** Buffered writes that it has handed over, and that the disk has not done yet. Undefined for a direct writer. */
   unwrittenBytes: number | undefined;
+  awaiting: Awaiting;
   lastIoMs: number;
   lastDirtyMs: number;
   /** When it last made a request, or was still waiting for one. */
@@ -78,6 +80,7 @@ export const QUEUE_DEPTH = 12;
 const OVERSIZE = 1.1;
 /** A party that takes this part of a disk while it runs can fill the queue by itself. */
 const JOB_LOAD = 1 / 3;
+const FEW_COMMITS_IOPS = 1 / 3;
 const IDLE: PartyWindow = { usage: NO_USAGE };
 
 export const keyOf = (device: string, id: string): string => `${device} ${id}`;
@@ -95,6 +98,8 @@ export const isAtLimit = ({ party: { limit }, mean }: User): boolean =>
 
 /** Its usual kind of IO, at the most that it has done of late. */
 export const peakUsage = ({ mix, peakIops }: User): IoUsage => scaleUsage(mix, peakIops / (totalIops(mix) || 1));
+
+export const commits = ({ smallWriteIops }: User): boolean => smallWriteIops >= FEW_COMMITS_IOPS;
 
 export const isResting = ({ usage, waiting }: User): boolean => totalIops(usage) === 0 && waiting === 0;
 
@@ -137,6 +142,7 @@ function newUser(device: string, party: Party, { usage }: PartyWindow, habit: Io
     party,
     habit,
     lasting: habit ?? NO_USAGE,
+    awaiting: AWAITS_ALL,
     isSplit: false,
     dirtyBytes: 0,
     unwrittenBytes: undefined,
@@ -159,12 +165,13 @@ function waitingOf(before: User, { usage, stalledFraction }: PartyWindow, { disk
   // One that kept many requests in flight would have had one back by now, so it has finished.
   const hasFinished = isDeep(before) && nowMs - before.lastIoMs > 3 * longestMs;
   // A reader that is stuck shows pressure.
-  const isAtEase = stalledFraction === 0 && before.mix.write.iops === 0 && !isDeep(before);
+  const { read, write } = awaited(before.mix, before);
+  const isAtEase = stalledFraction === 0 && write.iops === 0 && (read.iops === 0 || !isDeep(before));
   const isFull = queue.stands || (queue.isSick && disk.busyFraction >= BUSY_FRACTION);
   const mayBeStuck = isFull && silentMs < 2 * longestMs && !hasFinished && !isAtEase;
   if (iops === 0)
     return mayBeStuck ? Math.min(1, (before.freeIops * Math.min(longestMs, before.mostStuckMs)) / 1000) : 0;
-  const waitedMs = waitedMsOf(usage, queue);
+  const waitedMs = waitedMsOf(awaited(usage, before), queue);
   // The mean wait is that of whoever makes most of the requests. The others meet a queue only while there is one.
   // Where requests come one at a time, the queue is another disk's, and all meet it alike.
   const isElsewhere = disk.queueDepth < DEEP * disk.busyFraction;
@@ -181,7 +188,8 @@ function waitingOf(before: User, { usage, stalledFraction }: PartyWindow, { disk
   return isExact ? Math.min(little, Math.max(0, stalledFraction - alone)) : little;
 }
 
-function observe(before: User, party: Party, window: PartyWindow, tick: Tick, queue: Queue, isFree: boolean): User {
+function observe(last: User, party: Party, window: PartyWindow, tick: Tick, queue: Queue, isFree: boolean): User {
+  const before = { ...last, awaiting: advanceAwaiting(last, window, tick, queue) };
   const { nowMs, disk } = tick;
   const { usage, dirtyBytes = 0 } = window;
   const iops = totalIops(usage);
@@ -196,6 +204,8 @@ function observe(before: User, party: Party, window: PartyWindow, tick: Tick, qu
   // The pieces of a split request are counted with no bytes, and behind a brake they come later than its first.
   const mayBePieces = !isFree && usage.write.throughputBytes * disk.seconds > tick.facts.splitBytes;
   const smallIops = mayBePieces ? 0 : smallWriteIops(usage.write);
+  // A flush hides a pod's commits, or holds them up, so it is no sign that they have ended.
+  const leastSmallIops = commits(before) && dirtyBytes >= BUFFERED_BYTES ? FEW_COMMITS_IOPS : 0;
   const freeNow = disk.seconds * (iops === 0 ? 1 - waiting : 1);
   const kept = Math.exp(-freeNow / MEMORY_SECONDS);
   const [requests, freeSeconds] = [before.requests * kept + iops * disk.seconds, before.freeSeconds * kept + freeNow];
@@ -218,7 +228,10 @@ function observe(before: User, party: Party, window: PartyWindow, tick: Tick, qu
       scaleIo(before.written, Math.exp(-disk.seconds / (3 * MEMORY_SECONDS))),
       scaleIo(usage.write, disk.seconds),
     ),
-    smallWriteIops: smooth(before.smallWriteIops, smallIops, disk.seconds, 3 * MEMORY_SECONDS),
+    smallWriteIops: Math.max(
+      leastSmallIops,
+      smooth(before.smallWriteIops, smallIops, disk.seconds, 3 * MEMORY_SECONDS),
+    ),
     isSplit:
       before.isSplit ||
       DIRECTIONS.some((direction) => requestBytes(usage[direction]) > OVERSIZE * tick.facts.splitBytes),

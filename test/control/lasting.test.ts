@@ -27,7 +27,9 @@ t.test('a disk that serves reads and writes in turn does not make a database the
 });
 
 t.test('a direction that did far more a moment ago has met no ceiling of its own', async (t) => {
-  between(t, 'to that with no ioqos', toUncontrolled(databaseWorld(76, 9001)), 0, 0.5);
+  // On a slower disk, the database and its journal would need more than the two thirds that a habit keeps.
+  const world = { ...databaseWorld(76, 9001), ...scenes.speeds([35.58, 0.56]) };
+  between(t, 'to that with no ioqos', toUncontrolled(world), 0, 0.5);
 });
 
 t.test('one request at a time that uses up a volume is held for a database', async (t) => {

@@ -135,3 +135,8 @@ t.test('a deep scan is not let loose on a reader that has caught up', async (t) 
     between(t, 'the longest read', Math.max(...parties.reader.timeline.worstMs.slice(35)), 1, mostMs);
   }
 });
+
+t.test('writes show a short queue on a disk that has never been seen reading alone', async (t) => {
+  const world = drawWorld(20_270_115, 18);
+  between(t, "the committer's mean wait, in ms", govern(world).parties['light-0'].meanMs, 0, 3.5);
+});

@@ -52,6 +52,50 @@ const ownDisk: Scene = {
   checks: UNHARMED,
 };
 
+/** The kernel writes pages back after 30 s, so the files are begun one after another, and some come due every 5 s. */
+const UNSYNCED_FILES = `for round in $(seq 1000); do sleep 0.5
+  for part in $(seq 8); do printf %65536s >/data/part-$round-$part; done; done`;
+
+const unsyncedNeighbour: Scene = {
+  name: 'unsynced-neighbour',
+  disk: DISK,
+  members: BESIDE_LOGGER,
+  async play(rig) {
+    const marks = await playTimeline(rig, [
+      load.start('logger', UNSYNCED_FILES),
+      job.startAndAwait(rig, 'db', JOBS.writingDatabase),
+      ...measured(40, 25),
+      job.stop('db'),
+      killAll('logger'),
+      load.start('logger', 'rm /data/part-*'),
+      load.wait('logger'),
+      'sync',
+    ]);
+    return figuresOf('db', marks);
+  },
+  checks: UNHARMED,
+};
+
+/** A database that fills the disk, and a neighbour that must keep its rate too. */
+const beside = (name: string, database: string, neighbour: string, checks = UNHARMED): Scene => ({
+  name,
+  disk: DISK,
+  members: BESIDE_LOGGER,
+  async play(rig) {
+    const marks = await playTimeline(rig, [
+      job.startAndAwait(rig, 'logger', neighbour),
+      job.startAndAwait(rig, 'db', database),
+      ...measured(8, 15),
+      job.stop('db', 'logger'),
+    ]);
+    return { ...(await figuresOf('db', marks)), neighbourPerSecond: (await figuresOf('logger', marks)).perSecond };
+  },
+  checks: [...checks, { figure: 'neighbourPerSecond', against: 'none', atLeast: 0.9 }],
+});
+
+/** Its neighbour really waits, and wants the whole disk too, so each is due half. */
+const KEEPS_SHARE: Check[] = [{ figure: 'perSecond', against: 'none', atLeast: 0.4 }];
+
 const checkpoints: Scene = {
   name: 'checkpoints',
   disk: DISK,
@@ -192,6 +236,17 @@ const lonePod: Scene = {
   checks: [{ figure: 'jobSeconds', against: 'none', isDifference: true, atMost: 2 }],
 };
 
-export const HARM = [slowSpell, ownDisk, checkpoints, postgresDump, twoDatabases, inTurn];
+export const HARM = [
+  slowSpell,
+  ownDisk,
+  unsyncedNeighbour,
+  beside('readahead-neighbour', JOBS.busyDatabase, JOBS.fileReader),
+  beside('backup-neighbour', JOBS.busyDatabase, JOBS.backup),
+  beside('restless-neighbour', JOBS.writingDatabase, JOBS.restlessCommitter, KEEPS_SHARE),
+  checkpoints,
+  postgresDump,
+  twoDatabases,
+  inTurn,
+];
 export const HARM_ON_DISTANT_DISK = [slowAnswers];
 export const HARM_ON_ROOT_DISK = [lonePod];

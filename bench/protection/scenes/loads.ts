@@ -8,6 +8,7 @@ const FIO =
   'exec fio --name=load --thread --eta=never --disk_util=0 --output=/dev/null --disable_clat=1 --disable_slat=1';
 const FOREVER = '--time_based --runtime=10m';
 const DIRECT = '--filename=/data/file --direct=1 --norandommap --randrepeat=0';
+const CACHED = `--filename=/data/file --size=1g --rw=read --fadvise_hint=0 ${FOREVER}`;
 const SYNCED = `--filename=/data/log --size=64m --rw=write --sync=dsync ${FOREVER}`;
 
 const random = (size: string, depth: number, mode = 'randread') =>
@@ -18,10 +19,14 @@ export const BURST_REQUESTS = 300;
 /** Each is the options of an fio job. */
 export const JOBS = {
   reader: `${DIRECT} --size=1g --rw=randread --bs=8k --rate_iops=100 ${FOREVER}`,
+  fileReader: `${CACHED} --bs=32k --rate_iops=100`,
+  backup: `${CACHED} --bs=128k`,
   batchReader: `${random('8k', 8)} --iodepth_batch=8 --thinktime=70ms --thinktime_blocks=8 ${FOREVER}`,
   committer: `${SYNCED} --bs=2300 --rate_iops=50`,
+  restlessCommitter: `${SYNCED} --bs=4k --fallocate=none`,
   logger: `${SYNCED} --bs=100 --rate_iops=1`,
   busyDatabase: `${random('8k', 8)} ${FOREVER}`,
+  writingDatabase: `${random('8k', 16, 'randwrite')} --zero_buffers ${FOREVER}`,
   scanningDatabase: `${random('16k', 16)} ${FOREVER}`,
   calmDatabase: `${random('8k', 8)} --rate_iops=400 ${FOREVER}`,
   pooledDatabase: `${random('8k', 16)} --rate_iops=200 ${FOREVER}`,
