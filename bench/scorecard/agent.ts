@@ -26,6 +26,8 @@ export type AgentOptions = {
   lends?: boolean;
   /** The governor is told that dirty pages are bounded. */
   isBounded?: boolean;
+  /** These parties also use a disk that is not simulated, so their pressure may be from there. */
+  onOtherDisks?: string[];
   onTick?: (governor: Governor, tick: Tick) => void;
 };
 
@@ -200,7 +202,9 @@ class Agent {
       const [then, now] = [before.counters?.get(id), counters.get(id)];
       const usage = usageBetween(then, now, window.seconds);
       const stalled = (now.pressureMs - (then?.pressureMs ?? 0)) / window.seconds / 1000;
-      return [[id, { usage, dirtyBytes, stalledFraction: world.kernel.hasPsi ? stalled : undefined }]];
+      const mostStalledFraction = world.kernel.hasPsi ? stalled : undefined;
+      const stalledFraction = this.options.onOtherDisks?.includes(id) ? undefined : mostStalledFraction;
+      return [[id, { usage, dirtyBytes, stalledFraction, mostStalledFraction }]];
     });
     const wanted = this.wantedModels.get(device);
     const { refuses } = this.options;

@@ -38,7 +38,8 @@ const [RUN_MS, PAUSE_MS] = [1500, 2500];
 const PRESSURE_FACTOR = 2;
 
 export function advanceAwaiting(sender: Sender, window: PartyWindow, { nowMs, disk }: Tick, queue: Queue): Awaiting {
-  const [{ awaiting, smallWriteIops, unwrittenBytes }, { usage, stalledFraction }] = [sender, window];
+  const [{ awaiting, smallWriteIops, unwrittenBytes }, { usage }] = [sender, window];
+  const { stalledFraction, mostStalledFraction = Infinity } = window;
   const lastWriteMs = usage.write.iops > 0 ? nowMs : awaiting.lastWriteMs;
   const writingSinceMs = lastWriteMs - awaiting.lastWriteMs > PAUSE_MS ? nowMs : awaiting.writingSinceMs;
   const isBurst = nowMs - writingSinceMs < RUN_MS;
@@ -46,14 +47,14 @@ export function advanceAwaiting(sender: Sender, window: PartyWindow, { nowMs, di
   function awaitedIops(direction: Direction): number {
     const isLarge = isLargeIo(usage[direction]);
     const isBuffered = direction === 'write' && unwrittenBytes !== undefined;
-    // The pieces of a flush are all sent at once, so whoever syncs them waits only once.
-    if (stalledFraction === undefined)
-      return isBuffered && (isBurst || isLarge) ? 1 / disk.seconds + (isBurst ? 0 : smallWriteIops) : Infinity;
     const latencySeconds = (queue.unloadedMs + queue.excessMs[direction]) / 1000;
     // Asynchronous clients show no pressure either. But a stream of large requests with time to spare keeps its rate.
     const isStream = isLarge && usage[direction].iops * latencySeconds < ALWAYS;
     const mayBeKernels = isStream || isBuffered || (direction === 'write' && isBurst);
-    return mayBeKernels ? (PRESSURE_FACTOR * stalledFraction) / latencySeconds : Infinity;
+    const byPressure = mayBeKernels ? (PRESSURE_FACTOR * mostStalledFraction) / latencySeconds : Infinity;
+    // The pieces of a flush are all sent at once, so whoever syncs them waits only once.
+    const isFlush = stalledFraction === undefined && isBuffered && (isBurst || isLarge);
+    return Math.min(byPressure, isFlush ? 1 / disk.seconds + (isBurst ? 0 : smallWriteIops) : Infinity);
   }
   const fraction = inEachDirection((direction) => {
     const { iops } = usage[direction];

@@ -69,6 +69,8 @@ export interface PartyWindow {
   usage: IoUsage;
   /** The share of the time in which it waited for IO. Undefined when unknown, or when it also used another disk. */
   stalledFraction?: number | undefined;
+  /** The same for all of its disks together, so it waited no longer than this for any one. */
+  mostStalledFraction?: number | undefined;
   /** Its pages that are dirty or being written, on any disk. */
   dirtyBytes?: number | undefined;
 }

@@ -20,6 +20,17 @@ t.test('nobody is braked for IO that its owner does not wait for', async (t) => 
   for (const [name, world] of Object.entries(worlds)) t.notOk(govern(world).everBraked.includes('db'), name);
 });
 
+t.test("a volume's metadata is written in the node's name, and nobody is braked for it", async (t) => {
+  const metadata = { ...unsynced(12, 4, 10), id: 'node', terms: { governable: false } };
+  const world = worldOf([heavy('db', [reads(64, 8, { writeFraction: 1 })]), metadata], ONE_LINE);
+  t.same(govern(world, { onOtherDisks: ['node'] }).everBraked, []);
+});
+
+t.test('a committer that also uses another disk is protected', async (t) => {
+  const run = govern(worldOf([scenes.COMMITTER, HOG], ONE_LINE), { onOtherDisks: [scenes.COMMITTER.id] });
+  between(t, 'its p99', run.parties[scenes.COMMITTER.id].settledP99Ms, 0, 10);
+});
+
 t.test('a reader whose readahead falls behind is protected', async (t) => {
   const reader = light('reader', { type: 'readahead', bytes: 128 * KIB, perSecond: 25 });
   between(t, 'its p99', govern(worldOf([reader, HOG])).parties.reader.settledP99Ms, 0, 10);

@@ -37,10 +37,14 @@ interface Planned {
 /** The node's party has several cgroups. */
 function joinWindows(a: PartyWindow | undefined, b: PartyWindow): PartyWindow {
   if (!a) return b;
-  const stalls = [a.stalledFraction, b.stalledFraction].filter((stall) => stall !== undefined);
+  function longer(key: 'stalledFraction' | 'mostStalledFraction'): number | undefined {
+    const stalls = [a?.[key], b[key]].filter((stall) => stall !== undefined);
+    return stalls.length > 0 ? Math.max(...stalls) : undefined;
+  }
   return {
     usage: addUsage(a.usage, b.usage),
-    stalledFraction: stalls.length > 0 ? Math.max(...stalls) : undefined,
+    stalledFraction: longer('stalledFraction'),
+    mostStalledFraction: longer('mostStalledFraction'),
     dirtyBytes: (a.dirtyBytes ?? 0) + (b.dirtyBytes ?? 0),
   };
 }
@@ -201,9 +205,10 @@ export class WatchedDisk {
       const isAtWork = totalIops(usage) > 0 || dirtyBytes > 0;
       active.set(cgroup, { sample, untilMs: isAtWork ? sample.atMs + ACTIVE_MS : last.untilMs });
       const usesOthers = Object.keys(window?.usage ?? {}).some((number) => !stack.includes(number));
-      const stalledFraction = usesOthers ? undefined : window?.stalledFraction;
-      if (isAtWork || !usesOthers)
-        activity.set(partyId, joinWindows(activity.get(partyId), { usage, stalledFraction, dirtyBytes }));
+      const mostStalledFraction = window?.stalledFraction;
+      const stalledFraction = usesOthers ? undefined : mostStalledFraction;
+      const own = { usage, stalledFraction, mostStalledFraction, dirtyBytes };
+      if (isAtWork || !usesOthers) activity.set(partyId, joinWindows(activity.get(partyId), own));
     }
     return activity;
   }
