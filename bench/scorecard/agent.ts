@@ -2,6 +2,7 @@
 import { Governor } from '../../src/control/governor.js';
 import { NOTHING_LEARNED, type Learned } from '../../src/control/learned.js';
 import type { DiskFacts, Party, PartyWindow, Tick } from '../../src/control/model.js';
+import { totalIops } from '../../src/control/rates.js';
 import { reportOf, type Report } from '../../src/control/report.js';
 import { DEFAULTS } from '../../src/config/defaults.js';
 import { parseLimits } from '../../src/host/io-max.js';
@@ -11,6 +12,7 @@ import { diskWindow } from '../../src/measure/window.js';
 import { GUESSED_LATENCY_MS, lowestLine } from '../../src/plan/disk-facts.js';
 import { planIoMax } from '../../src/plan/io-max.js';
 import { FAVOURED_WEIGHT_FACTOR, NO_CAP } from '../../src/plan/protection.js';
+import { MIB } from './devices.js';
 import { FLOOD_SAMPLE_MS, FloodWatch } from './flood-watch.js';
 import type { Cgroup, Drive, Node } from './node.js';
 import type { Controller } from './run.js';
@@ -44,6 +46,8 @@ const PLAIN = {
 const PASS_MS = 80;
 const RESTART_MS = 2000;
 const RESYNC_MS = 5000;
+/** A cgroup's pressure is read only for this long after its last IO, so it is unknown in the window that ends a rest. */
+const ACTIVE_MS = 10_000;
 
 type Counters = Cgroup['counters'] & { pressureMs: number };
 
@@ -67,6 +71,7 @@ class Agent {
     { atMs: number; stat: Drive['disk']['stat']; counters?: Map<string, Counters> }
   >();
   private readonly wantedModels = new Map<string, unknown>();
+  private readonly atWorkMs = new Map<string, number>();
   private isStopped = false;
   private turn = 0;
   private brakesFromMs: number | undefined;
@@ -198,11 +203,14 @@ class Agent {
     const window = before && diskWindow({ ...before, diskId: device }, { ...now, diskId: device });
     if (!window) return undefined;
 
+    const { brakes } = this.governor.orders(device);
     const activity = cgroups.flatMap(({ id, dirtyBytes }): [string, PartyWindow][] => {
       const [then, now] = [before.counters?.get(id), counters.get(id)];
       const usage = usageBetween(then, now, window.seconds);
       const stalled = (now.pressureMs - (then?.pressureMs ?? 0)) / window.seconds / 1000;
-      const mostStalledFraction = world.kernel.hasPsi ? stalled : undefined;
+      const isRead = clock.nowMs - this.atWorkMs.get(id) <= ACTIVE_MS || brakes.has(id);
+      if (totalIops(usage) > 0 || dirtyBytes >= 2 * MIB) this.atWorkMs.set(id, clock.nowMs);
+      const mostStalledFraction = world.kernel.hasPsi && isRead ? stalled : undefined;
       const stalledFraction = this.options.onOtherDisks?.includes(id) ? undefined : mostStalledFraction;
       return [[id, { usage, dirtyBytes, stalledFraction, mostStalledFraction }]];
     });
@@ -215,7 +223,7 @@ class Agent {
       disk: window,
       parties: this.partiesOn(drive),
       activity: before.counters && new Map(activity),
-      refusedBrakes: refuses === 'io.max' ? new Set(this.governor.orders(device).brakes.keys()) : undefined,
+      refusedBrakes: refuses === 'io.max' ? new Set(brakes.keys()) : undefined,
       isBrakePending: clock.nowMs < this.brakesFromMs,
       isBounded: this.options.isBounded ?? drive.cache.boundBytes < Infinity,
       costState: wanted && (refuses === 'io.cost' ? 'failed' : pacer.model === wanted ? 'in-force' : 'pending'),

@@ -43,6 +43,8 @@ export function advanceAwaiting(sender: Sender, window: PartyWindow, { nowMs, di
   const lastWriteMs = usage.write.iops > 0 ? nowMs : awaiting.lastWriteMs;
   const writingSinceMs = lastWriteMs - awaiting.lastWriteMs > PAUSE_MS ? nowMs : awaiting.writingSinceMs;
   const isBurst = nowMs - writingSinceMs < RUN_MS;
+  // A party at rest has its pressure read only from its second window on, and a little writeback is over by then.
+  const isFirst = writingSinceMs === nowMs && window.mostStalledFraction === undefined;
 
   function awaitedIops(direction: Direction): number {
     const isLarge = isLargeIo(usage[direction]);
@@ -53,7 +55,8 @@ export function advanceAwaiting(sender: Sender, window: PartyWindow, { nowMs, di
     const mayBeKernels = isStream || isBuffered || (direction === 'write' && isBurst);
     const byPressure = mayBeKernels ? (PRESSURE_FACTOR * mostStalledFraction) / latencySeconds : Infinity;
     // The pieces of a flush are all sent at once, so whoever syncs them waits only once.
-    const isFlush = stalledFraction === undefined && isBuffered && (isBurst || isLarge);
+    const isFlush =
+      stalledFraction === undefined && (isBuffered ? isBurst || isLarge : direction === 'write' && isFirst);
     return Math.min(byPressure, isFlush ? 1 / disk.seconds + (isBurst ? 0 : smallWriteIops) : Infinity);
   }
   const fraction = inEachDirection((direction) => {

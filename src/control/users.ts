@@ -169,8 +169,8 @@ function waitingOf(before: User, { usage, stalledFraction }: PartyWindow, { disk
   const isAtEase = stalledFraction === 0 && write.iops === 0 && (read.iops === 0 || !isDeep(before));
   const isFull = queue.stands || (queue.isSick && disk.busyFraction >= BUSY_FRACTION);
   const mayBeStuck = isFull && silentMs < 2 * longestMs && !hasFinished && !isAtEase;
-  if (iops === 0)
-    return mayBeStuck ? Math.min(1, (before.freeIops * Math.min(longestMs, before.mostStuckMs)) / 1000) : 0;
+  const awaitedIops = (before.freeIops * (read.iops + write.iops)) / (totalIops(before.mix) || 1);
+  if (iops === 0) return mayBeStuck ? Math.min(1, (awaitedIops * Math.min(longestMs, before.mostStuckMs)) / 1000) : 0;
   const waitedMs = waitedMsOf(awaited(usage, before), queue);
   // The mean wait is that of whoever makes most of the requests. The others meet a queue only while there is one.
   // Where requests come one at a time, the queue is another disk's, and all meet it alike.

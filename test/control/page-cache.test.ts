@@ -14,6 +14,10 @@ t.test('nobody is braked for IO that its owner does not wait for', async (t) => 
   const worlds = {
     writeback: SCENES['unsynced-neighbour'],
     'writeback too small to be traced': worldOf([WRITING_DATABASE, unsynced(64, 8)]),
+    'writeback after a rest, when pressure has not been read': worldOf(
+      [WRITING_DATABASE, unsynced(16, 4, 15)],
+      ONE_LINE,
+    ),
     'writeback on a kernel with no pressure': withoutPressure(worldOf([WRITING_DATABASE, unsynced(2048, 64)])),
     readahead: SCENES['readahead-neighbour'],
   };
