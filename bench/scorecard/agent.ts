@@ -11,7 +11,7 @@ import { NO_IO } from '../../src/lib/disk/io.js';
 import { diskWindow } from '../../src/measure/window.js';
 import { GUESSED_LATENCY_MS, lowestLine } from '../../src/plan/disk-facts.js';
 import { planIoMax } from '../../src/plan/io-max.js';
-import { FAVOURED_WEIGHT_FACTOR, NO_CAP } from '../../src/plan/protection.js';
+import { NO_CAP } from '../../src/plan/protection.js';
 import { MIB } from './devices.js';
 import { FLOOD_SAMPLE_MS, FloodWatch } from './flood-watch.js';
 import type { Cgroup, Drive, Node } from './node.js';
@@ -244,10 +244,7 @@ class Agent {
     let wrote = false;
     const parties = this.partiesOn(drive);
     pacer.weights = new Map(
-      [...parties].map(([id, { weight }]) => [
-        id,
-        weight * (pacing?.favoured.includes(id) ? FAVOURED_WEIGHT_FACTOR : 1),
-      ]),
+      [...parties].map(([id, { weight }]) => [id, weight * (pacing?.favoured.includes(id) ? pacing.weightFactor : 1)]),
     );
     for (const [id, party] of parties) {
       const wish = {

@@ -131,6 +131,7 @@ export const SCENES: Record<string, World> = {
     light('logger', { type: 'readahead', bytes: 128 * KIB, perSecond: 25 }),
   ]),
   'backup-neighbour': worldOf([BUSY_DATABASE, heavy('backup', [reads(2, 128, { isAsync: false })])]),
+  'reading-neighbour': worldOf([{ ...BUSY_DATABASE, startSeconds: 3 }, READER]),
   'restless-neighbour': worldOf([WRITING_DATABASE, heavy('committer', [{ type: 'commits' }])]),
   checkpoints: worldOf([heavy('db', [COMMITTER.streams[0], writeback(8, 0.5)]), LOGGER]),
   'postgres-dump': worldOf([heavy('db', [DATABASE.streams[0], writeback(128)]), LOGGER]),

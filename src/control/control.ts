@@ -14,17 +14,17 @@
  *     (drain.ts). Work that is lost on the way is made up, so that the disk keeps its least use (pay.ts).
  *  4. A brake must pay. Victims that still wait cool the disk, and then io.cost paces it (pacing.ts). If few of them
  *     gain for three seconds (pay.ts), or the disk does less at the same latency (slow-answers.ts), the governor lets go.
+ *     A hog whose clients would feel a brake's slices is paced from the start, or left alone for a slight wait (slices.ts).
  *  5. A pressed brake rises until a queue shows. The younger the estimate, the sooner that is tried (probe.ts).
  *  6. A hog stays under its brake for a minute after it last met it, which is the only cure for bursts. A new pod takes
  *     over the brake of one that has stopped (heirs.ts).
  */
-import type { CostModel } from '../lib/disk/cost-model.js';
 import { planBrakes, shareOut, undrained, type Brake, type Budget } from './brakes.js';
 import { loadOf, stretchCeilings } from './ceilings.js';
 import { judgeQueue, keepsStalling, NOBODY, type Verdict } from './contention.js';
 import { advanceDrain, brakingOf, drain, isWorkingOff } from './drain.js';
 import { advanceEstimate, type Estimate } from './estimate.js';
-import { favour } from './favour.js';
+import { favour, weightFactorIn } from './favour.js';
 import { commitsBesideWriteback, judgeDirtyPages, losesByPacing } from './flushes.js';
 import { fillsDisk } from './greed.js';
 import { distrustGuess, isDistrusted, leaveRoom } from './guess.js';
@@ -33,26 +33,24 @@ import { admit, prune, restart, rolesIn, steadyMs, withoutPassers } from './hold
 import type { Hold } from './hold-state.js';
 import { journalCharge, withJournal } from './journal.js';
 import { CATCHING_UP_SECONDS, TOP_HEAT } from './model.js';
-import { advanceMix, beforeJoining, fitModel, modelLoad, type Mix } from './pacing.js';
+import { advanceMix, beforeJoining, fitModel, modelLoad, type Mix, type PacingOrder } from './pacing.js';
 import { hasWriteback, makeUpUse, UNPAID_SECONDS, weigh } from './pay.js';
 import { advanceProbe, isCaughtInProbe, isProbeDue, meetsGuess, startProbe, tryCeilings } from './probe.js';
 import { BUSY_FRACTION } from './queue.js';
 import { scaleUsage, sum, totalIops } from './rates.js';
 import { isOverloaded, type Scene } from './scene.js';
+import { isNotWorthHolding, needsSpacing } from './slices.js';
 import { advancePlateau, type Plateau } from './slow-answers.js';
 import { blamedHogs, isBehind, isDeepSpell, noteBacklog, restored } from './slowdown.js';
 import { AGREEMENT } from './spell.js';
 import { STEADY_IOPS, type User } from './users.js';
 
-export interface Pacing {
-  model: CostModel;
+export interface Pacing extends PacingOrder {
   mix: Mix;
   /** What the busy victims did before it. */
   victimIops: ReadonlyMap<string, number>;
   /** The keys of those that have taken a large part of the disk. Without a queue, nothing else shows a new hog. */
   heavy: ReadonlySet<string>;
-  /** The IDs of the parties that go first. */
-  favoured: readonly string[];
   sinceMs: number;
   /** The model was in force when the window began. */
   wasInForce: boolean;
@@ -107,7 +105,9 @@ function judge(control: Control, scene: Scene): Control {
   // A backlog serves each party in lumps, so all look deep in it.
   const isBacklogged = hold !== undefined && isWorkingOff(hold, scene, estimate.ceilings);
   const suspects = isBacklogged ? verdict.hogs.filter(roles.isHog) : blamedHogs(estimate, verdict, scene);
-  const hogs = suspects.filter((user) => !hold || !isCaughtInProbe(user, hold, scene.nowMs));
+  const hogs = suspects.filter((user) =>
+    hold ? !isCaughtInProbe(user, hold, scene.nowMs) : !isNotWorthHolding(user, verdict, scene),
+  );
   const blamed = { ...verdict, hogs };
   const queued = hold || isFresh ? admit(hold, blamed, scene, estimate.ceilings) : hold;
   const isFlushAhead = scene.enforced && (hold !== undefined || !scene.stands);
@@ -191,6 +191,7 @@ function pace(control: Control, hold: Hold, scene: Scene, budget: Budget, planne
     hold.delayedSeconds >= PACE_AFTER_SECONDS ||
     hold.unpaidSeconds >= UNPAID_SECONDS / 2 ||
     hasWriteback(hold, scene) ||
+    needsSpacing(hold) ||
     users.some((user) => hold.hogs.has(user.key) && (commitsBesideWriteback(user) || scene.isRefused(user)));
   // A model holds everybody back, so it is never made from a guess or a slow spell.
   const isUnsure = isDistrusted(estimate) || isDeepSpell(estimate, nowMs);
@@ -239,6 +240,7 @@ function pace(control: Control, hold: Hold, scene: Scene, budget: Budget, planne
       ...pacing,
       heavy,
       favoured,
+      weightFactor: weightFactorIn(hold, users),
       model,
       mix,
       wasInForce: scene.isPacingInForce && model === pacing?.model,

@@ -4,9 +4,13 @@ import { keepsHabit } from './habits.js';
 import type { Hold } from './hold-state.js';
 import { only, sum } from './rates.js';
 import { ASSURED } from './shares.js';
+import { needsSpacing } from './slices.js';
 import type { User } from './users.js';
 
 /* Who goes first while io.cost paces a disk. */
+
+/** With the first of these times their weight, io.cost never holds light parties. The second is just enough. */
+const [AMPLE_FACTOR, ENOUGH_FACTOR] = [10, 2];
 
 interface Favour {
   /** By party ID. */
@@ -38,4 +42,16 @@ export function favour(hold: Hold, users: readonly User[], ceilings: Ceilings, w
   if (sum(goingFirst(), load) > ASSURED) for (const user of users) if (load(user) > LARGE_SHARE) heavy.add(user.key);
   const first = goingFirst();
   return { favoured: first.map(({ party }) => party.id), favouredLoad: sum(first, load), heavy };
+}
+
+/**
+ * A light party lends what it does not use, and takes all of it back for a period whenever it runs short. A hog with a
+ * small part of the weights stops for that long, which would set the p99 of one that minds slices.
+ */
+export function weightFactorIn(hold: Hold, users: readonly User[]): number {
+  if (!needsSpacing(hold)) return AMPLE_FACTOR;
+  const { hogs, victims } = hold;
+  const hogsWeight = sum(users, ({ key, party }) => (hogs.has(key) ? party.weight : 0));
+  const leastWeight = Math.min(...users.flatMap(({ key, party }) => (victims.has(key) ? party.weight : [])));
+  return Math.max(1, Math.min(AMPLE_FACTOR, Math.ceil((ENOUGH_FACTOR * hogsWeight) / leastWeight)));
 }

@@ -26,7 +26,8 @@ import { advanceLedger, pruneLedger, type Ledger } from './ledger.js';
 import { advanceLoans, loansFor, type Loans } from './lending.js';
 import { advanceMeter, sceneOf, type Meter } from './meter.js';
 import { VICTIM_LOSS, type DiskFacts, type Tick } from './model.js';
-import { heirOrders, type BrakeOrder, type PacingOrder } from './orders.js';
+import { heirOrders, type BrakeOrder } from './orders.js';
+import type { PacingOrder } from './pacing.js';
 import { SICK_MS } from './queue.js';
 import { combine, totalIops } from './rates.js';
 import type { Scene } from './scene.js';
@@ -293,7 +294,7 @@ export class Governor {
   pacingOf(device: string): PacingOrder | undefined {
     const pacing = this.groups.get(device)?.control.pacing;
     return pacing && this.disks.get(device)?.facts.canPace
-      ? { model: pacing.model, favoured: pacing.favoured }
+      ? { model: pacing.model, favoured: pacing.favoured, weightFactor: pacing.weightFactor }
       : undefined;
   }
 

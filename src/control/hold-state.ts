@@ -11,6 +11,8 @@ export interface Hog {
   proofSeconds: number;
   /** It is a hog for its writeback alone, as a database is at a checkpoint. Its reads count as a light party's. */
   readsFreely: boolean;
+  /** See slices.ts. */
+  mindsSlices?: boolean;
 }
 
 /** What a victim got with no brakes. */

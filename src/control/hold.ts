@@ -8,8 +8,10 @@ import { LEEWAY } from './habits.js';
 import type { Hog, Hold, Victim } from './hold-state.js';
 import { journalIopsOf } from './journal.js';
 import { CATCHING_UP_SECONDS, TOP_HEAT, VICTIM_LOSS } from './model.js';
+import { isLargeUsage } from './queue.js';
 import { only, sum, totalIops } from './rates.js';
 import type { Scene } from './scene.js';
+import { mindsSlices } from './slices.js';
 import { ACTIVE_IOPS, isDeep, isOverdue, QUEUE_DEPTH, type User } from './users.js';
 
 /* Who is in a hold. */
@@ -79,7 +81,13 @@ export function admit(before: Hold | undefined, verdict: Verdict, scene: Scene, 
   for (const user of added) {
     const readsFreely = isOnlyFlushing(user, verdict, ceilings);
     if (!readsFreely) victims.delete(user.key);
-    hogs.set(user.key, { lastHeldMs: nowMs, free: user.inQueue, proofSeconds: Infinity, readsFreely });
+    hogs.set(user.key, {
+      lastHeldMs: nowMs,
+      free: user.inQueue,
+      proofSeconds: Infinity,
+      readsFreely,
+      mindsSlices: !verdict.isForecast && mindsSlices(user, scene, before),
+    });
   }
   const probes = { count: 0, lastMs: nowMs, restedMs: 0, creditSeconds: FIRST_CREDIT_SECONDS, queuedLoad: 1 };
   const usual = { excessMs: 0, busyFraction: 0, load: 0 };
@@ -129,8 +137,9 @@ export function prune(hold: Hold, scene: Scene, ceilings: Ceilings, isPacingFull
       const lastHeldMs = isAtWork ? nowMs : hog.lastHeldMs;
       const proofSeconds = canFillQueue(user) ? Infinity : hog.proofSeconds - (isAtWork ? scene.seconds : 0);
       const readsFreely = hog.readsFreely || hasShownLightReads(user, hog.free, ceilings);
+      const mindsSlices = hog.mindsSlices === true && !isLargeUsage(user.mix);
       if (nowMs - lastHeldMs < OFFENDER_MS && proofSeconds > 0)
-        hogs.set(user.key, { ...hog, lastHeldMs, proofSeconds, readsFreely });
+        hogs.set(user.key, { ...hog, lastHeldMs, proofSeconds, readsFreely, mindsSlices });
     }
     const hasNeed = (was: Victim): boolean =>
       user.party.latencyGoalMs !== undefined || lossWithoutBrakes(user, was, ceilings) >= VICTIM_LOSS / 2;

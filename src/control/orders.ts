@@ -1,4 +1,3 @@
-import type { CostModel } from '../lib/disk/cost-model.js';
 import type { IoUsage } from '../lib/disk/usage.js';
 import { IOPS_STEP, SLACK, type Brake } from './brakes.js';
 import { ceilingFor } from './ceilings.js';
@@ -10,6 +9,7 @@ import { inheritedBrake } from './heirs.js';
 import { LITTLE_MEMORY_BYTES, TOP_HEAT } from './model.js';
 import { DIRECTIONS, MEASURES, scaleUsage, usageFrom, type Direction } from './rates.js';
 import type { Scene } from './scene.js';
+import { isSpaced } from './slices.js';
 import { isSteady, MEMORY_SECONDS, type User } from './users.js';
 
 /* What is to be in force on one disk. */
@@ -24,14 +24,10 @@ export const isSameOrder = (a: BrakeOrder, b: BrakeOrder): boolean =>
   a.guardsMemory === b.guardsMemory &&
   DIRECTIONS.every((d) => MEASURES.every((measure) => a.limit[d][measure] === b.limit[d][measure]));
 
-/** io.cost is to pace the disk with this model, and to favour these parties. */
-export interface PacingOrder {
-  model: CostModel;
-  favoured: readonly string[];
-}
-
 /** The kernel often passes more than its model, so the brakes must not add up to more than the disk. */
 const PACED_SLACK = 1 / TOP_HEAT;
+/** For seconds after a drain, the kernel lets a hog make up for it. A spaced one must not meet its brake then. */
+const SPACED_SLACK = 1.5;
 /** A brake on large pieces lacks a step when its share is this many times its limit. With less, the step fills the disk. */
 const LACKING = 1.4;
 /** A checkpoint takes about a second of the disk now and then. Behind io.max, commits would wait several times as long. */
@@ -41,10 +37,10 @@ const CHECKPOINT_SECONDS = 1.5;
  * Under io.cost a brake only keeps the shares. io.max drops what is less than a step, so it gets one more. A step of
  * large pieces is much of a disk, and the kernel can pass 1.3 times a model of those, so they get it only if they lack it.
  */
-function paced({ limit, exact, isHeldByPieces }: Brake): IoUsage {
+function paced({ limit, exact, isHeldByPieces }: Brake, slack: number): IoUsage {
   const needsStep = (d: Direction): boolean => !isHeldByPieces[d] || exact[d].iops > LACKING * limit[d].iops;
   return usageFrom(
-    (d, measure) => Math.ceil(PACED_SLACK * limit[d][measure]) + (measure === 'iops' && needsStep(d) ? IOPS_STEP : 0),
+    (d, measure) => Math.ceil(slack * limit[d][measure]) + (measure === 'iops' && needsStep(d) ? IOPS_STEP : 0),
   );
 }
 
@@ -71,10 +67,11 @@ export function brakeOrders(
   // Under a bound a flood's queue is short, and whoever syncs waits for the writer's pages, so longer behind a brake.
   const isBoundEnough = (user: User): boolean =>
     scene.isBounded && user.unwrittenBytes !== undefined && !hasBacklog(user, estimate.ceilings);
+  const slack = isSpaced(hold, scene) ? SPACED_SLACK : PACED_SLACK;
   for (const user of brakes.size > 0 ? scene.users : []) {
     const brake = user.device === device ? brakes.get(user.key) : undefined;
     if (!brake) continue;
-    const eased = scene.isPacingInForce && hold?.phase.kind !== 'drain' ? paced(brake) : brake.limit;
+    const eased = scene.isPacingInForce && hold?.phase.kind !== 'drain' ? paced(brake, slack) : brake.limit;
     const isSpared = hasSteadyVictim
       ? commitsBesideWriteback(user) && (scene.isPacingInForce || flushesLittle(user, estimate))
       : commitsBesideWriteback(user) || isBoundEnough(user);

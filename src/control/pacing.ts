@@ -7,6 +7,14 @@ import type { User } from './users.js';
 
 /* io.cost spaces single requests out, which io.max cannot. Each new model freezes the queue, so a model is seldom changed. */
 
+/** io.cost is to pace the disk with this model, and to favour these parties. */
+export interface PacingOrder {
+  model: CostModel;
+  favoured: readonly string[];
+  /** They have this many times their weight. */
+  weightFactor: number;
+}
+
 /** The kind of IO that the disk gets while hogs press. */
 export interface Mix {
   usage: IoUsage;

@@ -9,6 +9,7 @@ import { hasWriteback } from './pay.js';
 import { BUSY_FRACTION, DEEP, isLargeUsage, NEVER_IDLE } from './queue.js';
 import { scaleUsage, totalIops } from './rates.js';
 import type { Scene } from './scene.js';
+import { isSpaced } from './slices.js';
 import { restored } from './slowdown.js';
 import { AGREEMENT } from './spell.js';
 import type { User } from './users.js';
@@ -21,9 +22,9 @@ import type { User } from './users.js';
 const FIRST_GAIN = 1.25;
 const GENTLE = { factor: 1.12, seconds: 0.75 };
 const STEEP = { factor: 1.5, seconds: 0.15 };
-/** An estimate is tried again after this part of its age, within these bounds. */
-const GAP = { ageFraction: 0.55, leastMs: 2000, mostMs: 10_000 };
-/** Probes are this much rarer where they can find little, and beside writeback, where they cost the victims more. */
+/** An estimate is tried again after this part of its age, within these bounds. Each new model for a spaced hog stops the disk. */
+const GAP = { ageFraction: 0.55, spacedAgeFraction: 0.8, leastMs: 2000, mostMs: 10_000 };
+/** Probes are this much rarer where they can find little, and where they cost more: beside writeback, or a spaced hog. */
 const RARER = 2.5;
 const MOST_CREDIT_SECONDS = 1.2;
 /** With this much more gain than load, something else holds the hogs back. */
@@ -66,12 +67,13 @@ export function isProbeDue(hold: Hold, estimate: Estimate, scene: Scene): boolea
   const tried = (probes.lastMs > measured.atMs && probes.tried) || measured.usage;
   if (loadOf(tried, ceilings) < 1 / AGREEMENT || mixDistance(mean, tried, ceilings) > 0.5)
     return sinceMs >= GAP.leastMs;
-  const gapMs = Math.max(GAP.leastMs, GAP.ageFraction * (nowMs - measured.sinceMs));
+  const ageFraction = isSpaced(hold, scene) ? GAP.spacedAgeFraction : GAP.ageFraction;
+  const gapMs = Math.max(GAP.leastMs, ageFraction * (nowMs - measured.sinceMs));
   if (mayRecover || restored(estimate, nowMs)) return sinceMs >= GAP.leastMs;
   // A hog that seldom meets its brake has little to gain, and each of its bursts would be a probe.
   const heldMs = Math.min(sinceMs, nowMs - probes.lastMs - probes.restedMs);
   if (!mayBeFaster(hold, scene)) return heldMs >= RARER * Math.min(GAP.mostMs, gapMs);
-  return heldMs >= Math.min(GAP.mostMs * (hasWriteback(hold, scene) ? RARER : 1), gapMs);
+  return heldMs >= Math.min(GAP.mostMs * (hasWriteback(hold, scene) || isSpaced(hold, scene) ? RARER : 1), gapMs);
 }
 
 /**
@@ -163,8 +165,9 @@ export function advanceProbe(
 
   const going = (change: Partial<Probe>): Hold => ({ ...hold, phase: { ...probe, ...change } });
   // The queue has to stand until it is measured, but need not grow.
+  // A few clients cannot make it grow, and a new model stops the disk for long enough to end their queue.
   if (phase.isSteep && scene.stands && scene.busyFraction >= NEVER_IDLE)
-    return going({ gain: Math.min(phase.gain, Math.max(1, load) / TOP_HEAT) });
+    return going({ gain: isSpaced(hold, scene) ? phase.gain : Math.min(phase.gain, Math.max(1, load) / TOP_HEAT) });
   const surplusSeconds = Math.max(0, phase.surplusSeconds + scene.seconds * (load - 1));
   if (!isInForce || (!isPressed && !scene.stands)) return going({ surplusSeconds });
 

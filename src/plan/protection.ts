@@ -1,6 +1,6 @@
 import { diskEntry, type Config } from '../config/resolve.js';
 import type { Mode } from '../config/schema.js';
-import type { PacingOrder } from '../control/orders.js';
+import type { PacingOrder } from '../control/pacing.js';
 import { pacedQos } from '../control/pacing.js';
 import type { BlockDevice } from '../host/block-devices.js';
 import { ioFraction, type IoRate } from '../lib/disk/io.js';
@@ -21,8 +21,6 @@ export interface Lesson {
 /** By `MAJ:MIN`. */
 export type Lessons = ReadonlyMap<string, Lesson>;
 
-/** While io.cost paces a disk for their sake, victims have this many times their weight, so that it never holds them. */
-export const FAVOURED_WEIGHT_FACTOR = 10;
 /** What a pod has in place of its root-disk cap while that is lent. */
 export const NO_CAP: IoUsage = {
   read: { iops: Infinity, throughputBytes: Infinity },
@@ -64,7 +62,9 @@ export function nextLesson(old: Lesson | undefined, now: Lesson): Lesson {
   const isNear = old?.capacity && now.capacity && capacityRatio(old.capacity, now.capacity) < CAPACITY_TOLERANCE;
   const capacity = isNear ? old.capacity : now.capacity;
   const isSamePacing =
-    old?.pacing?.model === now.pacing?.model && old?.pacing?.favoured.join() === now.pacing?.favoured.join();
+    old?.pacing?.model === now.pacing?.model &&
+    old?.pacing?.weightFactor === now.pacing?.weightFactor &&
+    old?.pacing?.favoured.join() === now.pacing?.favoured.join();
   return old && old.capacity === capacity && isSamePacing && old.fillsCalibration === now.fillsCalibration
     ? old
     : { ...now, capacity };

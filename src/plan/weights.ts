@@ -1,6 +1,6 @@
 import type { Problem } from '../base/findings.js';
 import { NODE_PARTY } from '../control/model.js';
-import type { PacingOrder } from '../control/orders.js';
+import type { PacingOrder } from '../control/pacing.js';
 import type { BlockDevice } from '../host/block-devices.js';
 import type { PodTree } from '../host/cgroups.js';
 import { allPodsWeight, kernelWeights, MAX_BFQ_WEIGHT, MAX_IO_WEIGHT, type Contender } from '../lib/sharing/shares.js';
@@ -12,7 +12,6 @@ import { wantUnless, type Intent, type Setting } from './intent.js';
 import { isWhollyKnown, type ObservedPod } from './inventory.js';
 import { podLease } from './leases.js';
 import type { PlannedDisk } from './model.js';
-import { FAVOURED_WEIGHT_FACTOR } from './protection.js';
 import type { DiskUser } from './shares.js';
 
 /** Against one pod at the base weight, this is the floor of a tenth of an equal share. */
@@ -57,6 +56,7 @@ function membersOf(
 ): Member[] {
   const { disk, tree, file } = target;
   const byPod = new Map(users.map((user) => [user.known.observed, user]));
+  const pacing = lessons?.get(disk.device)?.pacing;
   const members: Member[] = [];
   for (const observed of inventory.pods) {
     const { cgroup, qosClass, heldWeights } = observed;
@@ -68,8 +68,8 @@ function membersOf(
     if (tree.slices.system && cgroup.startsWith(`${tree.slices.system}/`)) continue;
     const isPaused = podLease(inventory.leases, observed.uid) !== undefined;
     const ownWeight = user?.background ? BACKGROUND_WEIGHT : user?.share.weight;
-    const isFavoured = lessons?.get(disk.device)?.pacing?.favoured.includes(observed.uid) === true;
-    const factor = isFavoured ? FAVOURED_WEIGHT_FACTOR : 1;
+    const isFavoured = pacing?.favoured.includes(observed.uid) === true;
+    const factor = isFavoured ? pacing.weightFactor : 1;
     const weight = isPaused ? BASE_WEIGHT : (heldWeight ?? factor * (ownWeight ?? BASE_WEIGHT));
     const reservedFraction = isPaused || heldWeight !== undefined ? 0 : (user?.share.reservedFraction ?? 0);
     members.push({ observed, user, heldWeight, isFavoured, busy, qosClass, weight, reservedFraction });
@@ -141,9 +141,9 @@ function sliceIntents(
 }
 
 /** On a data disk the governor counts the node as one pod. With the default weights, it would count as all of them. */
-function pacedPodsWeight(members: readonly Member[], { favoured }: PacingOrder): number {
+function pacedPodsWeight(members: readonly Member[], { favoured, weightFactor }: PacingOrder): number {
   const busyWeight = members.reduce((total, { busy, weight }) => total + (busy ? weight : 0), 0);
-  return Math.max(BASE_WEIGHT, busyWeight) / (favoured.includes(NODE_PARTY) ? FAVOURED_WEIGHT_FACTOR : 1);
+  return Math.max(BASE_WEIGHT, busyWeight) / (favoured.includes(NODE_PARTY) ? weightFactor : 1);
 }
 
 function allPodsIntents(context: PlanContext, target: WeightTarget, members: readonly Member[]): Intent[] {

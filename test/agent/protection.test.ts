@@ -269,21 +269,23 @@ t.test('a damaged file of learned capacities is reported, kept and replaced', as
 
 t.test("while io.cost paces a data disk, the node's services weigh as one pod", async (t) => {
   const node = governing(t);
-  function podsWeightWith(favoured) {
-    node.protector.lessons = () => new Map([[VDB, { pacing: favoured && { model: VDB_MODEL.costModel, favoured } }]]);
+  function podsWeightWith(favoured, weightFactor = 10) {
+    node.protector.lessons = () =>
+      new Map([[VDB, { pacing: favoured && { model: VDB_MODEL.costModel, favoured, weightFactor } }]]);
     node.pass();
     return Number(node.line('/kubepods.slice', 'io.weight', VDB));
   }
-  const [plain, forPod, forNode] = [[], [node.pod('db').metadata.uid], ['node']].map(podsWeightWith);
+  const [plain, forPod, forNode] = [[], [node.pod('db').metadata.uid], ['node']].map((ids) => podsWeightWith(ids));
   t.ok(forPod > plain + 800, `${forPod} for a pod that is favoured, and ${plain} without`);
   t.equal(forNode, Math.ceil(plain / 10));
+  t.equal(podsWeightWith(['node'], 2), Math.ceil(plain / 2));
   podsWeightWith(undefined);
   t.equal(node.line('/kubepods.slice', 'io.weight', VDB), 'default');
 });
 
 t.test('a learned io.cost model is written while it paces, and undone afterwards', async (t) => {
   const node = governing(t);
-  const pacing = { model: VDB_MODEL.costModel, favoured: [] };
+  const pacing = { model: VDB_MODEL.costModel, favoured: [], weightFactor: 10 };
   node.protector.lessons = () => new Map([[VDB, { pacing }]]);
   node.pass();
   t.match(node.line('', 'io.cost.qos', VDB), /^enable=1 .*min=100\b.* max=100\b/);

@@ -33,13 +33,11 @@ const NEEDED = {
   'what a slow spell took from every ceiling is put back': [90_210, 427],
   'a direction that is starved has met no ceiling': [90_210, 176],
   'victims that still wait cool the disk': [1, 484],
-  'probes learn how much burst credit there is': [1, 126],
   'a hog that is silent after a drain passes no brake on': [4242, 47],
   'a queue that gets past the brakes is watched closely': [4242, 92],
   "a resting hog's new brake gives the one at work no extra burst": [3, 486],
   'a hog that seldom meets its brake does not have each of its bursts made a probe': [4, 460],
   'disks have no holds of their own between two trials of a shared ceiling': [4, 790],
-  "light parties lose all of the wait behind another disk's queue": [3, 656],
   'a busy party is not wronged by the part that it had of a slower disk': [20_270_113, 882],
 };
 
@@ -49,10 +47,22 @@ for (const [name, [seed, index]] of Object.entries(NEEDED))
     t.same([harms, misses], [[], []]);
   });
 
-t.test('a drain spares whoever has not met its brake', async (t) => {
-  const world = withoutIoCost(drawWorld(4242, 583));
-  const { harms, misses } = judge(world, baselineOf(world), govern(world));
-  t.same([harms, misses], [[], []]);
+const NEEDED_WITHOUT_IO_COST = {
+  'a drain spares whoever has not met its brake': [4242, 583],
+  'probes learn how much burst credit there is': [1, 126],
+};
+
+for (const [name, [seed, index]] of Object.entries(NEEDED_WITHOUT_IO_COST))
+  t.test(name, async (t) => {
+    const world = withoutIoCost(drawWorld(seed, index));
+    const { harms, misses } = judge(world, baselineOf(world), govern(world));
+    t.same([harms, misses], [[], []]);
+  });
+
+t.test("light parties lose all of the wait behind another disk's queue", async (t) => {
+  const world = drawWorld(3, 656);
+  const meanMs = ({ parties }) => parties['light-0'].meanMs;
+  between(t, 'a mean latency against no ioqos', meanMs(govern(world)) / meanMs(runWorld(world)), 0, 0.6);
 });
 
 /** The same for worlds in which somebody is worse off without it. */

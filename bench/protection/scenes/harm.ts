@@ -88,13 +88,21 @@ const beside = (name: string, database: string, neighbour: string, checks = UNHA
       ...measured(8, 15),
       job.stop('db', 'logger'),
     ]);
-    return { ...(await figuresOf('db', marks)), neighbourPerSecond: (await figuresOf('logger', marks)).perSecond };
+    const { perSecond, p99Ms } = await figuresOf('logger', marks);
+    return { ...(await figuresOf('db', marks)), neighbourPerSecond: perSecond, neighbourP99Ms: p99Ms };
   },
   checks: [...checks, { figure: 'neighbourPerSecond', against: 'none', atLeast: 0.9 }],
 });
 
 /** Its neighbour really waits, and wants the whole disk too, so each is due half. */
 const KEEPS_SHARE: Check[] = [{ figure: 'perSecond', against: 'none', atLeast: 0.4 }];
+
+/** Its neighbour really waits, and gains a little of the disk. That need not raise the database's p99. */
+const BOTH_GAIN: Check[] = [
+  { figure: 'perSecond', against: 'none', atLeast: 0.85 },
+  { figure: 'p99Ms', against: 'none', atMost: 1.4 },
+  { figure: 'neighbourP99Ms', against: 'none', atMost: 0.5 },
+];
 
 const checkpoints: Scene = {
   name: 'checkpoints',
@@ -242,6 +250,7 @@ export const HARM = [
   unsyncedNeighbour,
   beside('readahead-neighbour', JOBS.busyDatabase, JOBS.fileReader),
   beside('backup-neighbour', JOBS.busyDatabase, JOBS.backup),
+  beside('reading-neighbour', JOBS.busyDatabase, JOBS.reader, BOTH_GAIN),
   beside('restless-neighbour', JOBS.writingDatabase, JOBS.restlessCommitter, KEEPS_SHARE),
   checkpoints,
   postgresDump,
