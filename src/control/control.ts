@@ -33,7 +33,7 @@ import { admit, prune, restart, rolesIn, steadyMs, withoutPassers } from './hold
 import type { Hold } from './hold-state.js';
 import { journalCharge, withJournal } from './journal.js';
 import { CATCHING_UP_SECONDS, TOP_HEAT } from './model.js';
-import { advanceMix, beforeJoining, fitModel, modelLoad, type Mix, type PacingOrder } from './pacing.js';
+import { advanceMix, beforeJoining, fitModel, fitQos, modelLoad, type Mix, type PacingOrder } from './pacing.js';
 import { hasWriteback, makeUpUse, UNPAID_SECONDS, weigh } from './pay.js';
 import { advanceProbe, isCaughtInProbe, isProbeDue, meetsGuess, startProbe, tryCeilings } from './probe.js';
 import { BUSY_FRACTION } from './queue.js';
@@ -242,6 +242,7 @@ function pace(control: Control, hold: Hold, scene: Scene, budget: Budget, planne
       favoured,
       weightFactor: weightFactorIn(hold, users),
       model,
+      qos: fitQos(model, pacing?.qos),
       mix,
       wasInForce: scene.isPacingInForce && model === pacing?.model,
     },

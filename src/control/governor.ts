@@ -293,9 +293,9 @@ export class Governor {
 
   pacingOf(device: string): PacingOrder | undefined {
     const pacing = this.groups.get(device)?.control.pacing;
-    return pacing && this.disks.get(device)?.facts.canPace
-      ? { model: pacing.model, favoured: pacing.favoured, weightFactor: pacing.weightFactor }
-      : undefined;
+    if (!pacing || !this.disks.get(device)?.facts.canPace) return undefined;
+    const { model, qos, favoured, weightFactor } = pacing;
+    return { model, qos, favoured, weightFactor };
   }
 
   private welcome(device: string, partyIds: readonly string[], partyOn: PartyOn, nowMs: number): void {

@@ -10,6 +10,7 @@ import type { User } from './users.js';
 /** io.cost is to pace the disk with this model, and to favour these parties. */
 export interface PacingOrder {
   model: CostModel;
+  qos: CostQos;
   favoured: readonly string[];
   /** They have this many times their weight. */
   weightFactor: number;
@@ -37,6 +38,8 @@ const MARGIN = 0.97;
  * then comes on top of the model. So a period lasts twenty requests. Longer ones would let a resting hog save up a burst.
  */
 const TARGET_REQUESTS = 10;
+/** A new target stops the disk once more, so the old one stays through a probe. */
+const TARGET_TOLERANCE = 1.7;
 const [MIN_TARGET_MICROS, MAX_TARGET_MICROS] = [1000, 50_000];
 
 /** The device time that the kernel charges for `rate`: a base for each request, and a price for each byte. */
@@ -78,8 +81,9 @@ export function fitModel(planned: IoUsage, ceilings: Ceilings, old: CostModel | 
 }
 
 /** The rate is pinned, so the latency targets only set the kernel's period. */
-export function pacedQos({ rrandiops, wrandiops }: CostModel): CostQos {
+export function fitQos({ rrandiops, wrandiops }: CostModel, old: CostQos | undefined): CostQos {
   const wantedMicros = Math.round((TARGET_REQUESTS * 1e6) / Math.min(rrandiops, wrandiops));
   const targetMicros = Math.min(MAX_TARGET_MICROS, Math.max(MIN_TARGET_MICROS, wantedMicros));
+  if (old && Math.abs(Math.log(targetMicros / old.rlat)) <= Math.log(TARGET_TOLERANCE)) return old;
   return { rpct: 95, rlat: targetMicros, wpct: 95, wlat: targetMicros, min: 100, max: 100 };
 }

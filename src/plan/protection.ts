@@ -1,7 +1,6 @@
 import { diskEntry, type Config } from '../config/resolve.js';
 import type { Mode } from '../config/schema.js';
 import type { PacingOrder } from '../control/pacing.js';
-import { pacedQos } from '../control/pacing.js';
 import type { BlockDevice } from '../host/block-devices.js';
 import { ioFraction, type IoRate } from '../lib/disk/io.js';
 import type { IoUsage } from '../lib/disk/usage.js';
@@ -85,7 +84,7 @@ export function protectDisk(disk: DescribedDisk, device: BlockDevice, config: Co
       ...governed,
       costSource: 'learned',
       costModel: lesson.pacing.model,
-      costQos: pacedQos(lesson.pacing.model),
+      costQos: lesson.pacing.qos,
     };
 
   const { costQos } = disk;

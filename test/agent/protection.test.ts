@@ -1,6 +1,7 @@
 import { existsSync } from 'node:fs';
 import { join } from 'node:path';
 import t from 'tap';
+import { fitQos } from '../../src/control/pacing.js';
 import { hasGovernorMark } from '../../src/host/io-max.js';
 import { NO_CAP } from '../../src/plan/protection.js';
 import { ioqos } from '../support/cli.js';
@@ -267,11 +268,12 @@ t.test('a damaged file of learned capacities is reported, kept and replaced', as
   t.match(JSON.parse(node.state.read('learned.json')), { version: 1, disks: [{ diskId: 'serial:slow-b' }] });
 });
 
+const PACING = { model: VDB_MODEL.costModel, qos: fitQos(VDB_MODEL.costModel), favoured: [], weightFactor: 10 };
+
 t.test("while io.cost paces a data disk, the node's services weigh as one pod", async (t) => {
   const node = governing(t);
   function podsWeightWith(favoured, weightFactor = 10) {
-    node.protector.lessons = () =>
-      new Map([[VDB, { pacing: favoured && { model: VDB_MODEL.costModel, favoured, weightFactor } }]]);
+    node.protector.lessons = () => new Map([[VDB, { pacing: favoured && { ...PACING, favoured, weightFactor } }]]);
     node.pass();
     return Number(node.line('/kubepods.slice', 'io.weight', VDB));
   }
@@ -285,8 +287,7 @@ t.test("while io.cost paces a data disk, the node's services weigh as one pod", 
 
 t.test('a learned io.cost model is written while it paces, and undone afterwards', async (t) => {
   const node = governing(t);
-  const pacing = { model: VDB_MODEL.costModel, favoured: [], weightFactor: 10 };
-  node.protector.lessons = () => new Map([[VDB, { pacing }]]);
+  node.protector.lessons = () => new Map([[VDB, { pacing: PACING }]]);
   node.pass();
   t.match(node.line('', 'io.cost.qos', VDB), /^enable=1 .*min=100\b.* max=100\b/);
   node.restart();

@@ -3,7 +3,7 @@ import t from 'tap';
 import { ioqos } from '../../bench/scorecard/agent.js';
 import { KIB, MIB } from '../../bench/scorecard/devices.js';
 import { runWorld } from '../../bench/scorecard/run.js';
-import { HOG, PLAIN_QUEUE, READER, worldOf } from '../../bench/scorecard/scenes.js';
+import { HOG, PLAIN_QUEUE, READER, SCENES, speeds, worldOf } from '../../bench/scorecard/scenes.js';
 import { guessCeilings } from '../../src/control/ceilings.js';
 import { beforeJoining, fitModel, modelLoad } from '../../src/control/pacing.js';
 import { between } from '../support/simulation.js';
@@ -26,4 +26,18 @@ t.test('it charges for small files before they are joined', async (t) => {
   const rate = { iops: 3000, throughputBytes: 32 * MIB };
   const model = fitModel(mix, beforeJoining(guessCeilings({ read: rate, write: rate }), [{ mix, countedMix }]));
   between(t, 'the part of the model that they take', modelLoad(countedMix, model), 0.9, 1.1);
+});
+
+t.test('a probe changes the model alone, since new latency targets would stop the disk again', async (t) => {
+  function ordersIn(world) {
+    const orders = [];
+    runWorld(world, ioqos({ onTick: (governor, { device }) => orders.push(governor.pacingOf(device)) }));
+    const distinct = (key) => new Set(orders.flatMap((order) => order?.[key] ?? [])).size;
+    return { models: distinct('model'), targets: distinct('qos') };
+  }
+  const world = SCENES['reading-neighbour'];
+  const steady = ordersIn(world);
+  between(t, 'models', steady.models, 5);
+  t.equal(steady.targets, 1);
+  between(t, 'targets, on a disk that gets three times as fast', ordersIn({ ...world, ...speeds([10, 3]) }).targets, 2);
 });
