@@ -12,7 +12,7 @@ import { inEachDirection, type Direction } from './rates.js';
 export interface Awaiting {
   /** The part of its last requests that the party waited for. */
   fraction: Record<Direction, number>;
-  /** It showed pressure for most of its last window with any IO. */
+  /** It showed pressure for most of its last window. */
   sleeps: boolean;
   /** When its present run of writes began, and when it last had one. */
   writingSinceMs: number;
@@ -66,7 +66,7 @@ export function advanceAwaiting(sender: Sender, window: PartyWindow, { nowMs, di
     const { iops } = usage[direction];
     return iops > 0 ? Math.min(1, awaitedIops(direction) / iops) : awaiting.fraction[direction];
   });
-  return { fraction, sleeps: mostStalledFraction >= ALWAYS && mostStalledFraction <= 1, writingSinceMs, lastWriteMs };
+  return { fraction, sleeps: (window.mostStalledFraction ?? 0) >= ALWAYS, writingSinceMs, lastWriteMs };
 }
 
 /** The part of some IO of a party's that it waits for. */

@@ -18,23 +18,26 @@ const [SHORT_QUEUE_MS, SLIGHT_QUEUE_MS] = [(1000 * SLICE_SECONDS) / 2, 3];
 /** On a fast disk, even that is no slight wait if it is this many times a request's own time. */
 const SLIGHT_RATIO = 4;
 
+const askedToGoFirst = ({ party }: User): boolean => party.foreground || party.latencyGoalMs !== undefined;
+
 /**
  * Somebody waits for each of its requests: it has a few clients, or ones that sleep until their answer comes. In a hold,
- * any newcomer looks shallow at first.
+ * any newcomer looks shallow at first. A brake serves its neighbours a little better, so those who ask for that get it.
  */
-export function mindsSlices(user: User, { excessMs }: Scene, hold: Hold | undefined): boolean {
+export function mindsSlices(user: User, { excessMs, users }: Scene, hold: Hold | undefined): boolean {
   const { inQueue, depth, awaiting, party } = user;
   const hasClients = awaiting.sleeps || (!hold && depth < QUEUE_DEPTH);
   const isShort = Math.max(excessMs, hold?.longestQueueMs ?? 0) < SHORT_QUEUE_MS;
-  return hasClients && isShort && !isLargeUsage(inQueue) && !party.background;
+  const mustYield = party.background || users.some((other) => other !== user && askedToGoFirst(other));
+  return hasClients && isShort && !isLargeUsage(inQueue) && !mustYield;
 }
 
-/** The victims keep their rate, asked for nothing, and wait so little that no lever gives them what it costs this hog. */
+/** The victims keep their rate, and wait so little that no lever gives them what it costs this hog. */
 export function isNotWorthHolding(hog: User, { victims }: Verdict, scene: Scene): boolean {
-  function isContent({ waiting, usage, habit, party }: User): boolean {
+  function isContent({ waiting, usage, habit }: User): boolean {
     const hasTime = waiting + (totalIops(usage) * scene.unloadedMs) / 1000 < ALWAYS;
     const keepsRate = habit !== undefined && LEEWAY * totalIops(usage) > totalIops(habit);
-    return (hasTime || keepsRate) && !party.foreground && party.latencyGoalMs === undefined;
+    return hasTime || keepsRate;
   }
   const isSlight = scene.excessMs < Math.min(SLIGHT_QUEUE_MS, SLIGHT_RATIO * scene.unloadedMs);
   return isSlight && mindsSlices(hog, scene, undefined) && victims.every(isContent);

@@ -47,6 +47,13 @@ t.test('and on a disk that answers so fast that the moment is many times a reque
   between(t, 'its p99', govern(worldOf([database(8), READER], { disk })).parties.reader.settledP99Ms, 0, 1);
 });
 
+t.test('a neighbour that asked to go first does not wait for the changes of a model', async (t) => {
+  for (const terms of [{ foreground: true }, { latencyGoalMs: 5 }]) {
+    const { ticks, everBraked } = govern(worldOf([database(8), { ...READER, terms }], on(750)));
+    t.same([everBraked, ticks.some(({ isPaced }) => isPaced)], [['db'], false], Object.keys(terms)[0]);
+  }
+});
+
 t.test('a probe of a fast disk under io.cost comes to an end', async (t) => {
   const world = drawWorld(20270115, 51);
   const [none, run] = [runWorld(world), govern(world)];
