@@ -137,9 +137,9 @@ export function prune(hold: Hold, scene: Scene, ceilings: Ceilings, isPacingFull
       const lastHeldMs = isAtWork ? nowMs : hog.lastHeldMs;
       const proofSeconds = canFillQueue(user) ? Infinity : hog.proofSeconds - (isAtWork ? scene.seconds : 0);
       const readsFreely = hog.readsFreely || hasShownLightReads(user, hog.free, ceilings);
-      const mindsSlices = hog.mindsSlices === true && !isLargeUsage(user.mix);
+      const stillMinds = hog.mindsSlices === true && !isLargeUsage(user.mix);
       if (nowMs - lastHeldMs < OFFENDER_MS && proofSeconds > 0)
-        hogs.set(user.key, { ...hog, lastHeldMs, proofSeconds, readsFreely, mindsSlices });
+        hogs.set(user.key, { ...hog, lastHeldMs, proofSeconds, readsFreely, mindsSlices: stillMinds });
     }
     const hasNeed = (was: Victim): boolean =>
       user.party.latencyGoalMs !== undefined || lossWithoutBrakes(user, was, ceilings) >= VICTIM_LOSS / 2;

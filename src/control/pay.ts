@@ -12,7 +12,7 @@ import { QUEUED_RATIO } from './queue.js';
 import { smooth, totalIops } from './rates.js';
 import type { Scene } from './scene.js';
 import type { Plateau } from './slow-answers.js';
-import type { User } from './users.js';
+import { askedToGoFirst, type User } from './users.js';
 
 /* How hard a hold holds, and whether that pays. */
 
@@ -44,8 +44,7 @@ export function makeUpUse(hold: Hold, scene: Scene, ceilings: Ceilings): Hold {
   const used = smooth(hold.used, load, seconds, MAKE_UP.memorySeconds);
   // What was lost earlier cannot be made up on a disk that is full now.
   const lack = Math.min(MAKE_UP.belowUse - used, MAKE_UP.fullFactor * (TOP_HEAT - load));
-  const isWaived =
-    hasWriteback(hold, scene) || users.some(({ party }) => party.foreground || party.latencyGoalMs !== undefined);
+  const isWaived = hasWriteback(hold, scene) || users.some(askedToGoFirst);
   const makeUp = isWaived ? 0 : hold.makeUp + MAKE_UP.perSecond * lack * seconds;
   return { ...hold, used, makeUp: Math.max(0, Math.min(MAKE_UP.most, makeUp)) };
 }

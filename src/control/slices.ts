@@ -6,7 +6,7 @@ import { SLICE_SECONDS } from './model.js';
 import { isLargeUsage } from './queue.js';
 import { totalIops } from './rates.js';
 import type { Scene } from './scene.js';
-import { QUEUE_DEPTH, type User } from './users.js';
+import { askedToGoFirst, QUEUE_DEPTH, type User } from './users.js';
 
 /*
  * io.max releases a slice of requests at once, and then none for the rest of 100 ms. A database that fills its disk
@@ -17,8 +17,6 @@ import { QUEUE_DEPTH, type User } from './users.js';
 const [SHORT_QUEUE_MS, SLIGHT_QUEUE_MS] = [(1000 * SLICE_SECONDS) / 2, 3];
 /** On a fast disk, even that is no slight wait if it is this many times a request's own time. */
 const SLIGHT_RATIO = 4;
-
-const askedToGoFirst = ({ party }: User): boolean => party.foreground || party.latencyGoalMs !== undefined;
 
 /**
  * Somebody waits for each of its requests: it has a few clients, or ones that sleep until their answer comes. In a hold,

@@ -101,6 +101,8 @@ export const peakUsage = ({ mix, peakIops }: User): IoUsage => scaleUsage(mix, p
 
 export const commits = ({ smallWriteIops }: User): boolean => smallWriteIops >= FEW_COMMITS_IOPS;
 
+export const askedToGoFirst = ({ party }: User): boolean => party.foreground || party.latencyGoalMs !== undefined;
+
 export const isResting = ({ usage, waiting }: User): boolean => totalIops(usage) === 0 && waiting === 0;
 
 function smallWriteIops(write: IoRate): number {
@@ -169,8 +171,11 @@ function waitingOf(before: User, { usage, stalledFraction }: PartyWindow, { disk
   const isAtEase = stalledFraction === 0 && write.iops === 0 && (read.iops === 0 || !isDeep(before));
   const isFull = queue.stands || (queue.isSick && disk.busyFraction >= BUSY_FRACTION);
   const mayBeStuck = isFull && silentMs < 2 * longestMs && !hasFinished && !isAtEase;
-  const awaitedIops = (before.freeIops * (read.iops + write.iops)) / (totalIops(before.mix) || 1);
-  if (iops === 0) return mayBeStuck ? Math.min(1, (awaitedIops * Math.min(longestMs, before.mostStuckMs)) / 1000) : 0;
+  if (iops === 0) {
+    if (!mayBeStuck) return 0;
+    const awaitedIops = (before.freeIops * (read.iops + write.iops)) / (totalIops(before.mix) || 1);
+    return Math.min(1, (awaitedIops * Math.min(longestMs, before.mostStuckMs)) / 1000);
+  }
   const waitedMs = waitedMsOf(awaited(usage, before), queue);
   // The mean wait is that of whoever makes most of the requests. The others meet a queue only while there is one.
   // Where requests come one at a time, the queue is another disk's, and all meet it alike.
